@@ -1,0 +1,12 @@
+//! Reads configs, without running them, into a tree that remembers where each value came from.
+
+mod file;
+pub mod includes;
+pub mod json;
+mod node;
+pub mod python;
+pub mod shell;
+pub mod yaml;
+
+pub use file::ConfigFile;
+pub use node::{Call, Map, Node, Origin, Value};

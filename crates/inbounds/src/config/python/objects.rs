@@ -1,0 +1,293 @@
+//! The evaluator's values, which are shared and mutable as Python's are, and their passage to and from the tree.
+
+use std::cell::{Cell, RefCell};
+use std::rc::Rc;
+use std::sync::Arc;
+
+use indexmap::IndexMap;
+use ruff_python_ast::{ExprLambda, StmtFunctionDef};
+use ruff_text_size::Ranged;
+
+use super::Interpreter;
+use crate::config::{Call, ConfigFile, Node, Origin, Value};
+use crate::limits;
+
+#[derive(Clone, Default)]
+pub struct Val {
+    pub obj: Obj,
+    pub origin: Origin,
+}
+
+#[derive(Clone, Default)]
+pub enum Obj {
+    #[default]
+    Unknown,
+    None,
+    Bool(bool),
+    Int(i64),
+    Float(f64),
+    Str(Rc<str>),
+    Path(Rc<str>),
+    List(Rc<Container<Vec<Val>>>),
+    Dict(Rc<Container<Entries>>),
+    /// An imported name, or with a call, an attribute path on what the call returned.
+    Symbol(Option<Arc<Call>>, Rc<str>),
+    Function(Rc<Function>),
+    /// A module of the project's, or a class with its constants.
+    Namespace(Rc<Scope>),
+}
+
+/// Keys and values, by the key as it is spelled.
+pub type Entries = IndexMap<String, (Obj, Val)>;
+
+pub struct Container<T> {
+    pub items: RefCell<T>,
+    /// Set once it has changed in a way that could not be followed.
+    pub lost: Cell<bool>,
+    /// An inherited config dict, whose `update` reaches into nested dicts.
+    pub inherited: Cell<bool>,
+    pub branch: u32,
+}
+
+impl<T: Clone> Container<T> {
+    pub fn known(&self) -> Option<T> {
+        (!self.lost.get()).then(|| self.items.borrow().clone())
+    }
+}
+
+pub enum Body {
+    Def(StmtFunctionDef),
+    Lambda(ExprLambda),
+}
+
+pub struct Function {
+    pub body: Body,
+    pub defaults: IndexMap<String, Val>,
+    pub scope: Rc<Scope>,
+    pub called: Cell<bool>,
+    pub running: Cell<bool>,
+}
+
+pub struct Scope {
+    pub variables: RefCell<IndexMap<String, Val>>,
+    pub parent: Option<Rc<Scope>>,
+    pub file: Rc<ConfigFile>,
+    pub name: String,
+    pub branch: u32,
+    /// Names declared `global` here.
+    pub globals: RefCell<Vec<String>>,
+}
+
+impl Scope {
+    pub fn module(file: ConfigFile, name: &str) -> Rc<Self> {
+        let (variables, globals) = Default::default();
+        Rc::new(Self { variables, parent: None, file: Rc::new(file), name: name.to_owned(), branch: 0, globals })
+    }
+
+    pub fn child(self: &Rc<Self>, name: &str, branch: u32) -> Rc<Self> {
+        let (variables, globals) = Default::default();
+        let (parent, file) = (Some(self.clone()), self.file.clone());
+        Rc::new(Self { variables, parent, file, name: name.to_owned(), branch, globals })
+    }
+
+    pub fn root(&self) -> &Self {
+        self.parent.as_ref().map_or(self, |parent| parent.root())
+    }
+
+    pub fn lookup(&self, name: &str) -> Option<Val> {
+        self.variables.borrow().get(name).cloned().or_else(|| self.parent.as_ref()?.lookup(name))
+    }
+
+    pub fn origin(&self, syntax: &impl Ranged) -> Origin {
+        self.file.origin(syntax.range().into())
+    }
+}
+
+impl Obj {
+    pub fn text(text: impl AsRef<str>) -> Self {
+        Self::Str(text.as_ref().into())
+    }
+
+    pub fn as_text(&self) -> Option<&str> {
+        match self {
+            Self::Str(text) | Self::Path(text) => Some(text),
+            _ => None,
+        }
+    }
+
+    pub fn as_int(&self) -> Option<i64> {
+        match self {
+            Self::Int(number) => Some(*number),
+            Self::Bool(truth) => Some(i64::from(*truth)),
+            _ => None,
+        }
+    }
+
+    pub fn as_float(&self) -> Option<f64> {
+        if let Self::Float(number) = self { Some(*number) } else { self.as_int().map(|number| number as f64) }
+    }
+
+    /// The tree's form of a scalar.
+    pub fn scalar(&self) -> Option<Value> {
+        Some(match self {
+            Self::None => Value::Null,
+            Self::Bool(truth) => Value::Bool(*truth),
+            Self::Int(number) => Value::Int(*number),
+            Self::Float(number) => Value::Float(*number),
+            Self::Str(text) | Self::Path(text) => Value::Str(text.to_string()),
+            _ => return None,
+        })
+    }
+
+    pub fn spelled(&self) -> Option<String> {
+        Node::new(self.scalar()?, Origin::Default).spelled()
+    }
+
+    pub fn truth(&self) -> Option<bool> {
+        match self {
+            Self::List(_) | Self::Dict(_) => self.len().map(|len| len > 0),
+            _ => Node::new(self.scalar()?, Origin::Default).truth(),
+        }
+    }
+
+    pub fn len(&self) -> Option<usize> {
+        match self {
+            Self::Str(text) => Some(text.chars().count()),
+            Self::List(list) if !list.lost.get() => Some(list.items.borrow().len()),
+            Self::Dict(dict) if !dict.lost.get() => Some(dict.items.borrow().len()),
+            _ => None,
+        }
+    }
+
+    /// Equality of scalars.
+    pub fn equals(&self, other: &Self) -> Option<bool> {
+        match (self, other) {
+            (Self::None, Self::None) => Some(true),
+            (Self::None, Self::List(_) | Self::Dict(_)) | (Self::List(_) | Self::Dict(_), Self::None) => Some(false),
+            _ if self.as_text().is_some() && other.as_text().is_some() => Some(self.as_text() == other.as_text()),
+            _ => match (self.as_float(), other.as_float()) {
+                (Some(a), Some(b)) => Some(a == b),
+                _ => self.scalar().and(other.scalar()).map(|_| false),
+            },
+        }
+    }
+
+    pub fn lose(&self) {
+        match self {
+            Self::List(list) => list.lost.set(true),
+            Self::Dict(dict) => dict.lost.set(true),
+            _ => {}
+        }
+    }
+
+    pub fn at(self, origin: &Origin) -> Val {
+        Val { obj: self, origin: origin.clone() }
+    }
+}
+
+impl Interpreter<'_> {
+    /// Counts work, and says whether there is budget left for it.
+    pub fn spend(&mut self, steps: usize) -> bool {
+        self.steps = self.steps.saturating_add(steps);
+        self.steps <= limits::PYTHON_STEPS
+    }
+
+    fn container<T>(&self, items: T) -> Rc<Container<T>> {
+        let (lost, inherited) = Default::default();
+        Rc::new(Container { items: RefCell::new(items), lost, inherited, branch: self.branch })
+    }
+
+    pub fn list(&mut self, items: Vec<Val>) -> Obj {
+        if self.spend(items.len()) { Obj::List(self.container(items)) } else { Obj::Unknown }
+    }
+
+    pub fn dict(&mut self, entries: Entries) -> Obj {
+        if self.spend(entries.len()) { Obj::Dict(self.container(entries)) } else { Obj::Unknown }
+    }
+
+    pub fn string(&mut self, text: String) -> Obj {
+        if self.spend(text.len() / 8) { Obj::text(text) } else { Obj::Unknown }
+    }
+
+    /// What iterating over a value yields.
+    pub fn items(&mut self, val: &Val) -> Option<Vec<Val>> {
+        self.spend(val.obj.len()?).then_some(())?;
+        let derived = val.origin.clone().computed();
+        match &val.obj {
+            Obj::List(list) => list.known(),
+            Obj::Dict(dict) => Some(dict.known()?.into_values().map(|(key, _)| key.at(&derived)).collect()),
+            Obj::Str(text) => Some(text.chars().map(|c| Obj::text(c.to_string()).at(&derived)).collect()),
+            _ => None,
+        }
+    }
+
+    pub fn freeze(&mut self, val: &Val) -> Node {
+        self.freeze_within(val, 0)
+    }
+
+    fn freeze_within(&mut self, val: &Val, depth: usize) -> Node {
+        let value = match &val.obj {
+            _ if !self.spend(4 + val.obj.as_text().map_or(0, str::len) / 16) || depth > limits::NESTING => None,
+            Obj::List(list) => list
+                .known()
+                .map(|items| Value::List(items.iter().map(|item| self.freeze_within(item, depth + 1)).collect())),
+            Obj::Dict(dict) => dict.known().map(|entries| {
+                Value::Map(
+                    entries.into_iter().map(|(key, (_, item))| (key, self.freeze_within(&item, depth + 1))).collect(),
+                )
+            }),
+            Obj::Symbol(None, name) => Some(Value::Name(name.to_string())),
+            Obj::Symbol(Some(call), path) if path.is_empty() => Some(Value::Object(call.clone())),
+            Obj::Namespace(scope) => Some(Value::Name(format!("local.{}", scope.name))),
+            other => other.scalar(),
+        };
+        Node::new(value.unwrap_or_default(), val.origin.clone())
+    }
+
+    pub fn thaw(&mut self, node: &Node) -> Val {
+        let obj = match &node.value {
+            Value::Unknown => Obj::Unknown,
+            Value::Null => Obj::None,
+            Value::Bool(truth) => Obj::Bool(*truth),
+            Value::Int(number) => Obj::Int(*number),
+            Value::Float(number) => Obj::Float(*number),
+            Value::Str(text) => Obj::text(text),
+            Value::Name(name) => Obj::Symbol(None, name.as_str().into()),
+            Value::Object(call) => Obj::Symbol(Some(call.clone()), "".into()),
+            Value::List(items) => {
+                let items = items.iter().map(|item| self.thaw(item)).collect();
+                self.list(items)
+            }
+            Value::Map(map) => {
+                let entries = map.iter().map(|(key, item)| (key.clone(), (Obj::text(key), self.thaw(item)))).collect();
+                self.dict(entries)
+            }
+        };
+        obj.at(&node.origin)
+    }
+
+    pub fn deep_copy(&mut self, val: &Val) -> Val {
+        if let Obj::List(_) | Obj::Dict(_) = val.obj {
+            let frozen = self.freeze(val);
+            let copy = self.thaw(&frozen);
+            if matches!(&val.obj, Obj::Dict(dict) if dict.inherited.get()) {
+                mark_inherited(&copy.obj, 0);
+            }
+            return copy;
+        }
+        val.clone()
+    }
+}
+
+pub fn mark_inherited(obj: &Obj, depth: usize) {
+    match obj {
+        _ if depth > limits::NESTING => {}
+        Obj::List(list) if !list.inherited.replace(true) => {
+            list.items.borrow().iter().for_each(|item| mark_inherited(&item.obj, depth + 1));
+        }
+        Obj::Dict(dict) if !dict.inherited.replace(true) => {
+            dict.items.borrow().values().for_each(|(_, item)| mark_inherited(&item.obj, depth + 1));
+        }
+        _ => {}
+    }
+}

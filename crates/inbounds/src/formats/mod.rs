@@ -1,0 +1,9 @@
+//! Readers that stream records, with their byte spans, out of label files. They know no framework and no limit.
+
+pub mod cell;
+pub mod coco;
+pub mod json;
+pub mod mask;
+pub mod npy;
+pub mod picture;
+pub mod voc;

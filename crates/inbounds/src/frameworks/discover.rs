@@ -1,0 +1,167 @@
+//! Decides what the user means to check, and which framework it belongs to.
+
+use std::cell::OnceCell;
+use std::path::{Path, PathBuf};
+
+use super::launch::Launch;
+use super::{ALL, Described, Framework, Project};
+use crate::config::includes::Chain;
+use crate::config::{ConfigFile, Node};
+use crate::finding::Finding;
+use crate::place::{InFile, Place};
+use crate::plan::Plan;
+use crate::request::Request;
+use crate::{paths, words};
+
+const CONFIG_EXTENSIONS: [&str; 4] = ["yaml", "yml", "py", "sh"];
+
+/// A file or folder that a framework may recognise. It is read at most once.
+pub struct Target {
+    pub path: PathBuf,
+    extension: String,
+    text: OnceCell<String>,
+    yaml: OnceCell<(Node, Chain)>,
+}
+
+impl Target {
+    fn new(path: &Path) -> Self {
+        let extension = if path.is_dir() { String::new() } else { paths::extension(path) };
+        Self { path: paths::tidy(path), extension, text: OnceCell::new(), yaml: OnceCell::new() }
+    }
+
+    /// Whether it is a file with this extension whose text holds any of the signs.
+    pub fn mentions(&self, extension: &str, signs: &[&str]) -> bool {
+        let text = || self.text.get_or_init(|| ConfigFile::read(&self.path).map(|file| file.text).unwrap_or_default());
+        self.extension.replace("yml", "yaml") == extension && signs.iter().any(|sign| text().contains(sign))
+    }
+
+    fn chain(&self) -> &(Node, Chain) {
+        self.yaml.get_or_init(|| {
+            let mut chain = Chain::default();
+            let is_yaml = matches!(self.extension.as_str(), "yaml" | "yml");
+            (if is_yaml { chain.yaml(&self.path, &["_BASE_", "__include__"]) } else { Node::empty_map() }, chain)
+        })
+    }
+
+    /// Its YAML merged with what it includes, or an empty map.
+    pub fn yaml(&self) -> &Node {
+        &self.chain().0
+    }
+
+    pub fn has(&self, key: &str) -> bool {
+        self.yaml().get(key).is_some_and(|node| !node.is_unknown())
+    }
+
+    fn framework(&self) -> Option<&'static Framework> {
+        ALL.iter().find(|framework| (framework.recognise)(self))
+    }
+
+    /// Whether another candidate includes it or names it, which makes it a part and not a whole.
+    fn is_part_of(&self, other: &Self) -> bool {
+        let named = other.mentions("py", &[&paths::name(&self.path)]);
+        self.path != other.path && (named || other.chain().1.files.contains(&self.path))
+    }
+}
+
+pub fn choose<'a>(request: &'a Request, plan: &mut Plan) -> Described<(Project<'a>, Option<&'static Framework>)> {
+    let named = ALL.iter().find(|framework| request.framework.as_deref() == Some(framework.name));
+    let launch = Launch::parse(&request.launch);
+    let mut project = Project::new(request, launch);
+    let given = request.path.as_deref().map(|path| project.argument(path));
+    let Some(path) = given.or_else(|| project.launch.subjects().map(|subject| project.path(subject)).next()) else {
+        if !request.launch.is_empty() && named.is_none() && request.data.is_empty() {
+            return Err(not_understood(&project));
+        }
+        return in_folder(project, Path::new("."), named, plan);
+    };
+    path.metadata().in_file(&path)?;
+    let target = Target::new(&path);
+    project.aim(&target.path);
+    match named
+        .filter(|_| !path.is_dir())
+        .or_else(|| target.framework().filter(|found| named.is_none_or(|named| named.name == found.name)))
+    {
+        Some(framework) => Ok((project, Some(framework))),
+        None if path.is_dir() => in_folder(project, &path, named, plan),
+        None if !CONFIG_EXTENSIONS.contains(&target.extension.as_str()) => Ok((project, None)),
+        None => {
+            if let Some(problem) = target.chain().1.problems.first().cloned().or_else(|| ConfigFile::read(&path).err())
+            {
+                return Err(problem.into());
+            }
+            if request.data.is_empty() {
+                return Err(not_understood(&project));
+            }
+            project.target = None;
+            Ok((project, None))
+        }
+    }
+}
+
+fn not_understood(project: &Project) -> Box<Finding> {
+    let subject = project.target.as_deref().map_or("the launch line".to_owned(), paths::shown);
+    let help = "name it with --framework NAME; for your own code, give the labels and --num-classes N, or use `inbounds run -- COMMAND`";
+    Box::new(
+        Finding::unresolved(format!("no known framework was recognised in {subject}"), help)
+            .at(project.target.iter().map(Place::file)),
+    )
+}
+
+fn in_folder<'a>(
+    mut project: Project<'a>,
+    folder: &Path,
+    named: Option<&'static Framework>,
+    plan: &mut Plan,
+) -> Described<(Project<'a>, Option<&'static Framework>)> {
+    let request = project.request;
+    let own = Target::new(folder);
+    let explicit = request.path.is_some();
+    // Labels and a class count are a whole request, whatever else lies in the working directory.
+    if !explicit && !request.data.is_empty() && request.num_classes.is_some() {
+        return Ok((project, named));
+    }
+    let wanted = |framework: &&Framework| named.is_none_or(|named| named.name == framework.name);
+    let files = paths::nearby_files(folder, 4).into_iter().filter(|file| {
+        CONFIG_EXTENSIONS.contains(&paths::extension(file).as_str()) || paths::name(file) == "config.json"
+    });
+    let found: Vec<_> = files
+        .take(2_000)
+        .map(|file| Target::new(&file))
+        .filter_map(|target| Some((target.framework().filter(wanted)?, target)))
+        .collect();
+    let whole: Vec<_> =
+        found.iter().filter(|(_, target)| !found.iter().any(|(_, other)| target.is_part_of(other))).collect();
+    match whole[..] {
+        [] => {
+            if explicit || request.data.is_empty() {
+                project.aim(folder);
+            }
+            Ok((project, named.or_else(|| own.framework())))
+        }
+        [(framework, target)] => {
+            plan.note(format!("checked {}, the one config found", paths::shown(&target.path)));
+            project.aim(&target.path);
+            Ok((project, Some(*framework)))
+        }
+        _ => {
+            const SHOWN: usize = 20;
+            let command = |(framework, target): &&(&Framework, Target)| {
+                format!(
+                    "\n    {}  # {}",
+                    words::command(["inbounds", "check", &paths::shown(&target.path)]),
+                    framework.name
+                )
+            };
+            let commands: String =
+                whole.iter().take(SHOWN).map(|candidate| command(candidate).replace(['\r', '\u{b}'], " ")).collect();
+            let more = if whole.len() > SHOWN { "\n    ..." } else { "" };
+            let finding = Finding::unresolved(
+                format!("{} configs could be meant", whole.len()),
+                format!("choose one:{commands}{more}"),
+            );
+            Err(Box::new(
+                finding.at(whole.iter().take(crate::limits::LOCATIONS).map(|(_, target)| Place::file(&target.path))),
+            ))
+        }
+    }
+}

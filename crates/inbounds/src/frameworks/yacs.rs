@@ -1,0 +1,64 @@
+//! The config system that detectron2, EntitySeg and TimeSformer share.
+
+use std::path::Path;
+
+use super::Project;
+use super::project::is_whole;
+use crate::config::includes::Chain;
+use crate::config::{Node, Origin, Value, python, yaml};
+use crate::finding::Finding;
+use crate::plan::{Plan, Setting, Slot, crash};
+
+/// A file merged over its bases, and whether all of them could be read.
+pub fn load(path: &Path, plan: &mut Plan) -> (Node, bool) {
+    let mut chain = Chain::default();
+    let mut config = chain.yaml(path, &["_BASE_"]);
+    config.walk_mut(&mut decode);
+    (config, is_whole(&chain, plan))
+}
+
+/// Each string is tried as a Python literal.
+fn decode(node: &mut Node) {
+    let may_be_literal = |text: &&str| text.starts_with(|c: char| c.is_ascii_digit() || "([-'\"TFN.".contains(c));
+    if let Some(value) = node.text().filter(may_be_literal).and_then(python::literal) {
+        let inner = Node::new(value, Origin::Default).with_origin(&node.origin.clone().computed());
+        node.value = inner.value;
+    }
+}
+
+/// The `KEY VALUE` pairs that end the launch line, and then `--set`.
+pub fn overrides(project: &Project, plan: &mut Plan) -> Vec<(String, Node)> {
+    let is_key = |word: &str| {
+        word.starts_with(|c: char| c.is_ascii_uppercase())
+            && word.chars().all(|c| c.is_ascii_uppercase() || c.is_ascii_digit() || "._".contains(c))
+    };
+    let (mut pairs, mut words) = (Vec::new(), project.launch.args.iter());
+    while let Some(word) = words.next() {
+        if let Some((key, value)) = word.split_once('=').filter(|(key, _)| is_key(key)) {
+            let finding = Finding::invalid(
+                format!("the override {word} is joined by ="),
+                crash("the config refuses it at the start"),
+            );
+            plan.faults.push(finding.help(format!("write it as two words: {key} {value}")));
+            pairs.push((key.to_owned(), value.to_owned()));
+        } else if is_key(word) {
+            pairs.extend(words.next().map(|value| (word.clone(), value.clone())));
+        }
+    }
+    project.overrides(pairs, |text, origin| {
+        let mut node = Node::new(Value::Str(text.to_owned()), origin.clone());
+        decode(&mut node);
+        node
+    })
+}
+
+/// A key at its default, which a repair would add to `file`.
+pub fn absent(key: &str, file: &Path) -> Setting {
+    let slot = yaml::insertion(file, key).map(|(offset, before, after)| Slot {
+        path: file.to_owned(),
+        span: crate::place::Span::at(offset),
+        before,
+        after,
+    });
+    Setting { slot, ..Setting::default_of(key) }
+}

@@ -1,0 +1,32 @@
+//! Finds, explains and repairs the labels behind `CUDA error: device-side assert triggered`.
+//!
+//! The library's whole public interface is [`run`]. Programs should read the command's JSON output.
+
+mod check;
+mod cli;
+mod config;
+mod finding;
+mod formats;
+mod frameworks;
+mod input;
+mod limits;
+mod locate;
+mod output;
+mod parallel;
+mod paths;
+mod place;
+mod plan;
+mod report;
+mod request;
+mod rules;
+mod scan;
+mod words;
+
+#[cfg(feature = "internals")]
+#[doc(hidden)]
+pub mod internals;
+
+/// Runs the `inbounds` command and returns its exit status. The first argument is the program's name.
+pub fn run(args: impl IntoIterator<Item = std::ffi::OsString>) -> u8 {
+    cli::run(args)
+}

@@ -1,0 +1,76 @@
+//! The JSON form of a report. Its fields are promised: `docs/report.schema.json` describes them.
+
+use serde_json::{Value, json};
+
+use crate::finding::{Effect, Finding};
+use crate::paths;
+use crate::place::Place;
+use crate::report::Report;
+
+pub const SCHEMA: u32 = 1;
+
+pub fn report(report: &Report) -> Value {
+    let splits = report.fields.iter().flat_map(|field| {
+        field.splits.iter().map(|split| {
+            json!({
+                "name": split.name,
+                "field": field.noun,
+                "limit": field.limit.as_ref().map(|(size, _)| size),
+                "path": paths::shown(&split.path),
+                "files": split.files,
+                "labels": split.labels,
+                "skipped": split.skipped,
+            })
+        })
+    });
+    json!({
+        "schema": SCHEMA,
+        "verdict": report.verdict(),
+        "framework": report.framework,
+        "num_classes": report.num_classes,
+        "findings": report.findings.iter().map(finding).collect::<Vec<_>>(),
+        "splits": splits.collect::<Vec<_>>(),
+        "notes": report.notes,
+    })
+}
+
+fn finding(finding: &Finding) -> Value {
+    json!({
+        "rule": finding.rule,
+        "level": finding.effect.level(),
+        "effect": match finding.effect {
+            Effect::Crash => "crash",
+            Effect::SilentError => "silent-error",
+            Effect::Unknown | Effect::Warning => "none",
+        },
+        "message": finding.message,
+        "count": finding.count,
+        "values": finding.values,
+        "locations": finding.locations.iter().map(place).collect::<Vec<_>>(),
+        "related": finding.related.iter().map(place).collect::<Vec<_>>(),
+        "found": finding.found,
+        "consequence": finding.consequence,
+        "cause": finding.cause,
+        "help": finding.help,
+        "fix": finding.command,
+    })
+}
+
+fn place(place: &Place) -> Value {
+    let notes: Vec<_> =
+        place.within.iter().chain([&place.note]).map(String::as_str).filter(|note| !note.is_empty()).collect();
+    json!({
+        "path": paths::shown(&place.path),
+        "line": place.excerpt.as_ref().map(|excerpt| excerpt.line),
+        "column": place.excerpt.as_ref().map(|excerpt| excerpt.column),
+        "note": (!notes.is_empty()).then(|| notes.join(": ")),
+    })
+}
+
+/// Indented JSON in which no character can steer a terminal.
+pub fn text(value: &Value) -> String {
+    let escaped =
+        |c: char| if c != '\n' && c.is_control() { format!("\\u{:04x}", u32::from(c)) } else { c.to_string() };
+    let text = format!("{value:#}\n");
+    if text.chars().any(|c| c != '\n' && c.is_control()) { text.chars().map(escaped).collect() } else { text }
+}

@@ -1,0 +1,109 @@
+//! Paths as users write them and as reports show them.
+
+use std::path::{Component, Path, PathBuf};
+
+/// Reads a path from a config: `~` is the home folder, and a backslash separates on every system.
+pub fn written(text: &str) -> PathBuf {
+    if text.contains('\\') && Path::new(text).exists() {
+        return PathBuf::from(text);
+    }
+    let text = text.replace('\\', "/");
+    match (text.strip_prefix('~'), std::env::home_dir()) {
+        (Some(rest), Some(home)) if rest.is_empty() || rest.starts_with('/') => home.join(rest.trim_start_matches('/')),
+        _ => PathBuf::from(text),
+    }
+}
+
+/// Removes `.` and `..`, except where `..` follows a link and so leads somewhere else.
+pub fn tidy(path: &Path) -> PathBuf {
+    let mut tidied = PathBuf::new();
+    for part in path.components() {
+        match part {
+            Component::CurDir => {}
+            Component::ParentDir if tidied.file_name().is_some() && !tidied.is_symlink() => {
+                tidied.pop();
+            }
+            other => tidied.push(other),
+        }
+    }
+    if tidied.as_os_str().is_empty() { PathBuf::from(".") } else { tidied }
+}
+
+pub fn absolute(path: &Path) -> PathBuf {
+    tidy(&std::path::absolute(tidy(path)).unwrap_or_else(|_| path.to_owned()))
+}
+
+/// Relative to the working directory where the path lies under it.
+pub fn relative(path: &Path) -> PathBuf {
+    if path.is_relative() && !path.starts_with("..") {
+        return tidy(path);
+    }
+    let whole = absolute(path);
+    let inside = std::env::current_dir().ok().and_then(|cwd| whole.strip_prefix(cwd).ok().map(tidy));
+    inside.unwrap_or(whole)
+}
+
+pub fn shown(path: &Path) -> String {
+    let text = relative(path).to_string_lossy().into_owned();
+    if cfg!(windows) { text.replace('\\', "/") } else { text }
+}
+
+pub fn folder_of(path: &Path) -> PathBuf {
+    tidy(path.parent().unwrap_or(path))
+}
+
+/// The extension in lower case, or an empty string.
+pub fn extension(path: &Path) -> String {
+    path.extension().map(|text| text.to_string_lossy().to_ascii_lowercase()).unwrap_or_default()
+}
+
+pub fn name(path: &Path) -> String {
+    path.file_name().map(|text| text.to_string_lossy().into_owned()).unwrap_or_default()
+}
+
+pub fn stem(path: &Path) -> String {
+    path.file_stem().map(|text| text.to_string_lossy().into_owned()).unwrap_or_default()
+}
+
+/// Whether two paths lead to the same file.
+pub fn same(a: &Path, b: &Path) -> bool {
+    a == b || matches!((a.canonicalize(), b.canonicalize()), (Ok(a), Ok(b)) if a == b)
+}
+
+/// The entries of a folder, sorted. A folder that cannot be listed has none.
+pub fn children(folder: &Path) -> Vec<PathBuf> {
+    let mut found: Vec<_> =
+        folder.read_dir().into_iter().flatten().flatten().map(|entry| tidy(&entry.path())).collect();
+    found.sort();
+    found
+}
+
+/// Files under a project's folder, nearest first, without wading through environments or datasets.
+pub fn nearby_files(root: &Path, depth: usize) -> Vec<PathBuf> {
+    const ENTRIES_PER_FOLDER: usize = 400;
+    const FOLDERS: usize = 2_000;
+    const SKIPPED: [&str; 6] = ["node_modules", "site-packages", "__pycache__", "target", "build", "wandb"];
+    let mut files = Vec::new();
+    let mut queue = std::collections::VecDeque::from([(root.to_owned(), 0)]);
+    for _ in 0..FOLDERS {
+        let Some((folder, level)) = queue.pop_front() else { break };
+        let most = if level == 0 { 100 * ENTRIES_PER_FOLDER } else { ENTRIES_PER_FOLDER };
+        let mut entries: Vec<_> = folder.read_dir().into_iter().flatten().flatten().take(most + 1).collect();
+        if entries.len() > most {
+            continue;
+        }
+        entries.sort_by_key(|entry| entry.file_name());
+        for path in entries.iter().map(|entry| tidy(&entry.path())) {
+            let name = name(&path);
+            if name.starts_with('.') || SKIPPED.contains(&name.as_str()) {
+                continue;
+            }
+            if path.is_file() {
+                files.push(path);
+            } else if level < depth && !path.join("pyvenv.cfg").exists() && !path.join("conda-meta").exists() {
+                queue.push_back((path, level + 1));
+            }
+        }
+    }
+    files
+}

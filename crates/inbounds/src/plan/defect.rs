@@ -1,0 +1,77 @@
+//! Everything other than a label's value that a scan can notice.
+
+use serde::{Deserialize, Serialize};
+
+/// The rule that reports each one gives its wording.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum Defect {
+    Unreadable,
+    Bom,
+    NotUtf8,
+    OtherSeparator,
+    HeaderRow,
+    TitleRow,
+    BlankLine,
+    MalformedRow,
+    FieldCount,
+    MissingKey,
+    FloatLabel,
+    QuotedLabel,
+    FractionalLabel,
+    TextLabel,
+    EmptyLabel,
+    MultipleLabels,
+    DuplicateImageId,
+    DuplicateAnnotationId,
+    ConflictingAnnotationId,
+    OrphanAnnotation,
+    DuplicateFileName,
+    EmptyFileName,
+    UnportablePath,
+    InvalidImageSize,
+    UnlabelledImage,
+    MissingLabelFile,
+    OrphanLabelFile,
+    NoGeometry,
+    MixedGeometry,
+    NoPolygon,
+    KeypointCount,
+    NonFinite,
+    EmptyBox,
+    OutsideImage,
+    NotNormalised,
+    TinyBox,
+    FullFrameBox,
+    AspectRatio,
+    AreaMismatch,
+    DuplicateAnnotation,
+    DegeneratePolygon,
+    ColourMask,
+    GreyAsColour,
+    LossyMask,
+    MissingMask,
+    MaskSize,
+    NoImages,
+    MissingImage,
+    CorruptImage,
+    SmallImage,
+    ImageSizeMismatch,
+    StrayFolder,
+    EmptyFolder,
+    BoxEdgeAsClass,
+    InstanceLost,
+    InstanceUndecided,
+    EmptyInstance,
+    InstanceData,
+    UnusedInstances,
+}
+
+impl Defect {
+    /// Whether it means that some labels were not read, which rules out `clean`.
+    pub fn hides_labels(self) -> bool {
+        matches!(
+            self,
+            Self::Unreadable | Self::MalformedRow | Self::TextLabel | Self::ColourMask | Self::InstanceUndecided
+        )
+    }
+}

@@ -1,0 +1,286 @@
+//! Which files hold the labels, and how a loader reads them. These types travel to other machines.
+
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use super::Defect;
+
+pub const IMAGE_SUFFIXES: [&str; 15] = [
+    ".avif", ".bmp", ".dng", ".heic", ".heif", ".jp2", ".jpeg", ".jpg", ".mpo", ".pgm", ".png", ".ppm", ".tif",
+    ".tiff", ".webp",
+];
+pub const MASK_SUFFIXES: [&str; 8] = [".png", ".tif", ".tiff", ".nii", ".nii.gz", ".bmp", ".jpg", ".jpeg"];
+
+/// Why a loader leaves a record out.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum Skip {
+    Orphan,
+    Replaced,
+    Crowd,
+    Ignored,
+    BadPolygon,
+    EmptyBox,
+    DroppedRow,
+    DroppedImage,
+    MissingFile,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Walk {
+    pub folder: PathBuf,
+    pub suffixes: Vec<String>,
+    pub any_case: bool,
+    pub recursive: bool,
+}
+
+impl Walk {
+    pub fn deep(folder: &Path, suffixes: &[&str]) -> Self {
+        let suffixes = suffixes.iter().map(|suffix| (*suffix).to_owned()).collect();
+        Self { folder: folder.to_owned(), suffixes, any_case: true, recursive: true }
+    }
+
+    pub fn flat(folder: &Path, suffixes: &[&str]) -> Self {
+        Self { recursive: false, ..Self::deep(folder, suffixes) }
+    }
+
+    pub fn exact_case(self) -> Self {
+        Self { any_case: false, ..self }
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum Files {
+    One(PathBuf),
+    Each(Walk),
+    /// The label file of each image. If there are no images at all, every file in `labels`.
+    Paired(Pairing),
+    /// One instance map in `folder` for each annotated image of a COCO file.
+    Instances {
+        coco: PathBuf,
+        folder: PathBuf,
+    },
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Pairing {
+    pub images: Walk,
+    pub labels: Walk,
+    /// A text file that names the images, in place of a walk.
+    pub list: Option<ImageList>,
+    pub orphans: Orphans,
+    /// What to report for an image whose label file is absent.
+    pub missing: Defect,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum ImageList {
+    /// Names without a suffix, under the two folders.
+    Stems(PathBuf),
+    /// Paths of images, whose labels are found by changing `images` to `labels`.
+    Paths(PathBuf),
+}
+
+/// Whether label files without an image are read.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Orphans {
+    Unread,
+    Read,
+    /// Only when the two folders hold equally many files, which the loader then pairs by order.
+    ReadIfEqual,
+}
+
+impl Files {
+    pub fn paired(images: Walk, labels: Walk, missing: Defect) -> Self {
+        Self::Paired(Pairing { images, labels, list: None, orphans: Orphans::Unread, missing })
+    }
+
+    /// The file or folder that stands for these files in a message.
+    pub fn path(&self) -> &Path {
+        match self {
+            Self::One(path) | Self::Instances { folder: path, .. } => path,
+            Self::Paired(Pairing { list: Some(ImageList::Paths(path)), .. }) => path,
+            Self::Each(walk) | Self::Paired(Pairing { labels: walk, .. }) => &walk.folder,
+        }
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum Format {
+    Coco(CocoRules),
+    Yolo(YoloRules),
+    /// Pascal VOC. An object's value is its name's position in `names`; without names, the name is the number.
+    Voc {
+        names: Vec<String>,
+    },
+    Mask(Pixels),
+    ClipList(ClipRules),
+    /// A map from template to label, with the lists of videos and frames that use it.
+    Templates {
+        videos: PathBuf,
+        frames: PathBuf,
+    },
+    Instances(Augmentation),
+}
+
+impl Format {
+    /// Whether `fix` can change its labels.
+    pub fn is_editable(&self) -> bool {
+        self.has_records() || matches!(self, Self::Mask(_) | Self::Templates { .. })
+    }
+
+    /// Whether `fix` can remove a label together with its record.
+    pub fn has_records(&self) -> bool {
+        match self {
+            Self::Coco(_) | Self::Yolo(_) | Self::ClipList(_) => true,
+            Self::Voc { names } => names.is_empty(),
+            _ => false,
+        }
+    }
+
+    /// What one label is on, for counting.
+    pub fn unit(&self) -> &'static str {
+        match self {
+            Self::Coco(_) | Self::Yolo(_) | Self::Voc { .. } => "box",
+            Self::Mask(_) => "pixel",
+            Self::ClipList(_) | Self::Templates { .. } => "clip",
+            Self::Instances(_) => "instance",
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct CocoRules {
+    /// The image folder, or `None` to look for one near the file.
+    pub images: Option<PathBuf>,
+    pub skips_orphans: bool,
+    pub crowds: Crowds,
+    pub empty_boxes: EmptyBoxes,
+    /// Skips a record that has polygons, none of them with three points.
+    pub skips_bad_polygons: bool,
+    /// A repeated annotation id means the last record with that id, wherever it is used.
+    pub last_id_wins: bool,
+    /// Images without annotations are never opened.
+    pub drops_empty_images: bool,
+    pub image_filter: ImageFilter,
+    /// Keys that the loader reads from every annotation it keeps.
+    pub required: Vec<CocoKey>,
+    pub edge: Option<EdgeProbe>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub enum Crowds {
+    #[default]
+    Kept,
+    SkippedUnlessZero,
+    SkippedIfTrue,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub enum EmptyBoxes {
+    #[default]
+    Kept,
+    /// Skipped when nothing is left inside the decoded image.
+    Clipped,
+    /// The same inside the declared size, after putting the corners in order.
+    Reordered,
+    /// Also when a side is under one pixel, the area is not positive, or `ignore` is set.
+    UnderOnePixel,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub enum ImageFilter {
+    #[default]
+    None,
+    /// Keeps an image only if one of its boxes is over a pixel on both sides.
+    RealBox,
+    VisibleKeypoints(u32),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum CocoKey {
+    Bbox,
+    Area,
+    Iscrowd,
+    Segmentation,
+    /// A `segmentation` that is not empty.
+    Outline,
+}
+
+/// For a loss that takes a box's left edge for its class: finds an edge at or past `bound`.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct EdgeProbe {
+    /// The width that images are scaled to, if they are.
+    pub width: Option<f32>,
+    pub bound: i64,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct YoloRules {
+    pub rows: Rows,
+    /// How far a coordinate may pass 0 or 1.
+    pub tolerance: f32,
+    /// The defects for which the loader leaves out a row, or with `drops_image` the whole image.
+    pub dropping: Vec<Defect>,
+    pub drops_image: bool,
+    /// An id that is negative or not below this also drops the image.
+    pub bound: Option<i64>,
+    /// Boxes with a side of a pixel or less at this width and height are skipped.
+    pub canvas: Option<[f32; 2]>,
+    pub edge: Option<EdgeProbe>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub enum Rows {
+    /// Boxes, polygons or poses: nothing says which.
+    #[default]
+    Any,
+    Boxes,
+    BoxesOrPolygons,
+    Polygons,
+    /// This many values after the box, in groups of `dimensions`. Boxes alone are allowed if `optional`.
+    Keypoints {
+        values: usize,
+        dimensions: usize,
+        optional: bool,
+    },
+}
+
+/// What a loader makes of a mask's pixels.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Pixels {
+    /// The stored values, and a palette's indices.
+    Stored,
+    /// Pillow's conversion to 8-bit grey.
+    Grey,
+}
+
+/// Lines of `path label`, split on an exact separator.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct ClipRules {
+    pub separator: String,
+    pub prefix: PathBuf,
+    /// Accepts one field or three, as PySlowFast does.
+    pub lenient: bool,
+    /// A clip that cannot be opened is swapped for another.
+    pub swaps_missing: bool,
+}
+
+/// A random crop, then a resize of the short side.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Augmentation {
+    pub crop: Crop,
+    /// Each short side that may be drawn. 0 leaves the size alone.
+    pub short_sides: Vec<u32>,
+    pub longest_side: u32,
+}
+
+/// Sizes are height, then width, except in `AbsoluteRange`, where they bound both.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub enum Crop {
+    None,
+    Relative([f64; 2]),
+    RelativeRange([f64; 2]),
+    Absolute([f64; 2]),
+    AbsoluteRange([f64; 2]),
+}

@@ -1,0 +1,59 @@
+//! A value in the user's configuration, and where to write a new one.
+
+use std::path::PathBuf;
+
+use crate::config::{Node, Origin};
+use crate::place::{Place, Span};
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Setting {
+    pub key: String,
+    pub origin: Origin,
+    pub overridden: Vec<Origin>,
+    /// `None` when no file can be edited to change it.
+    pub slot: Option<Slot>,
+}
+
+/// The bytes to replace, and the text that goes on each side of the new value.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Slot {
+    pub path: PathBuf,
+    pub span: Span,
+    pub before: String,
+    pub after: String,
+}
+
+impl Setting {
+    pub fn of(key: &str, node: &Node) -> Self {
+        let slot = match &node.origin {
+            Origin::File { path, span, literal: true } if span.end > span.start => {
+                Some(Slot { path: path.to_path_buf(), span: *span, before: String::new(), after: String::new() })
+            }
+            _ => None,
+        };
+        Self { key: key.to_owned(), origin: node.origin.clone(), overridden: node.overridden.clone(), slot }
+    }
+
+    pub fn default_of(key: &str) -> Self {
+        Self { key: key.to_owned(), ..Self::default() }
+    }
+
+    pub fn flag(words: &str) -> Self {
+        Self { origin: Origin::flag(words), ..Self::default_of(words) }
+    }
+
+    /// The line that won, then the lines that it overrode.
+    pub fn places(&self) -> Vec<Place> {
+        let winner = self.origin.place().map(|place| place.noted(format!("{} is set here", self.key)));
+        let losers = self.overridden.iter().rev().filter_map(Origin::place).take(2);
+        winner.into_iter().chain(losers.map(|place| place.noted("this value is overridden"))).collect()
+    }
+
+    pub fn described(&self) -> String {
+        match &self.origin {
+            Origin::Default => format!("{} (the default)", self.key),
+            Origin::Flag(words) => words.to_string(),
+            Origin::File { path, .. } => format!("{} in {}", self.key, crate::paths::shown(path)),
+        }
+    }
+}

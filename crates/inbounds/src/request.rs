@@ -1,0 +1,77 @@
+//! What the user asks to have checked. `check` and `fix` take the same arguments.
+
+use std::path::PathBuf;
+
+use clap::builder::PossibleValuesParser;
+
+use crate::frameworks;
+
+#[derive(clap::Args, Clone, Debug, Default)]
+pub struct Request {
+    /// A config, a training script, a dataset or a folder [default: the working directory]
+    pub path: Option<PathBuf>,
+
+    /// The framework, if it is not recognised
+    #[arg(long, value_name = "NAME", value_parser = PossibleValuesParser::new(frameworks::ALL.iter().map(|framework| framework.name)))]
+    pub framework: Option<String>,
+
+    /// The size of the model's head. Without a framework, each stored label is taken as an index into it
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(i64).range(1..))]
+    pub num_classes: Option<i64>,
+
+    /// A label that the loss ignores
+    #[arg(long, value_name = "V", allow_negative_numbers = true)]
+    pub ignore_index: Vec<i64>,
+
+    /// A label file or folder that the config does not reveal
+    #[arg(long, value_name = "PATH")]
+    pub data: Vec<PathBuf>,
+
+    /// An override, as the framework would take it on its command line
+    #[arg(long, value_name = "KEY=VALUE", value_parser = pair)]
+    pub set: Vec<(String, String)>,
+
+    /// Read paths that start with FROM, such as a container's, under TO
+    #[arg(long, value_name = "FROM=TO", value_parser = pair)]
+    pub map_path: Vec<(String, String)>,
+
+    /// Also open every image: corrupt files, real sizes and duplicates
+    #[arg(long)]
+    pub deep: bool,
+
+    /// How many files or blocks to read at once. Raise it on network storage [default: the number of cores]
+    #[arg(long, short, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
+    pub jobs: Option<u16>,
+
+    /// The line that starts training, as you would type it
+    #[arg(last = true, value_name = "LAUNCH")]
+    pub launch: Vec<String>,
+}
+
+fn pair(text: &str) -> Result<(String, String), String> {
+    let parts = text.split_once('=').filter(|(left, _)| !left.is_empty());
+    parts
+        .map(|(left, right)| (left.to_owned(), right.to_owned()))
+        .ok_or_else(|| "it needs two parts joined by =".to_owned())
+}
+
+impl Request {
+    /// The arguments that say what is checked, with `extra` placed before any launch line.
+    pub fn words(&self, extra: &[String]) -> Vec<String> {
+        let shown = |path: &PathBuf| path.to_string_lossy().into_owned();
+        let joined = |(left, right): &(String, String)| format!("{left}={right}");
+        let flags: [(&str, Vec<String>); 6] = [
+            ("--framework", self.framework.iter().cloned().collect()),
+            ("--num-classes", self.num_classes.iter().map(i64::to_string).collect()),
+            ("--ignore-index", self.ignore_index.iter().map(i64::to_string).collect()),
+            ("--data", self.data.iter().map(shown).collect()),
+            ("--set", self.set.iter().map(joined).collect()),
+            ("--map-path", self.map_path.iter().map(joined).collect()),
+        ];
+        let flags = flags
+            .into_iter()
+            .flat_map(|(flag, values)| values.into_iter().flat_map(move |value| [flag.to_owned(), value]));
+        let launch = self.launch.first().map(|_| "--".to_owned()).into_iter().chain(self.launch.iter().cloned());
+        self.path.iter().map(shown).chain(flags).chain(extra.iter().cloned()).chain(launch).collect()
+    }
+}

@@ -1,0 +1,421 @@
+//! Works out why labels do not fit, and which repair removes that cause.
+
+use std::collections::BTreeSet;
+
+use super::evidence::Fault;
+use super::faulty_labels::{self, Culprits};
+use super::{Evidence, View, splits_disagree};
+use crate::config::Origin;
+use crate::finding::{Action, Finding, Remedy, Renumbering, Strategy};
+use crate::plan::{Field, Format, Setting, Step};
+use crate::words::{counted, listed, quoted};
+
+/// labelImg lists this many names of its own before the user's.
+const LABELIMG_PRESETS: i64 = 15;
+
+/// What is known about one field's numbering, across all its splits.
+struct Numbering<'v, 'a> {
+    field: &'v Field,
+    /// Every split, including those that training never opens.
+    views: Vec<&'v View<'a>>,
+    culprits: &'v Culprits<'v, 'a>,
+    used: BTreeSet<i64>,
+    size: i64,
+    /// Whether each stored value is its own index.
+    direct: bool,
+    is_mask: bool,
+}
+
+/// Adds the cause and the remedies to a finding about `culprits`.
+pub fn explain(finding: Finding, evidence: &Evidence, field: &Field, views: &[&View], culprits: &Culprits) -> Finding {
+    let dormant = evidence.dormant.iter().filter(|view| view.source.field == views[0].source.field);
+    let numbering = Numbering {
+        field,
+        views: views.iter().copied().chain(dormant).collect(),
+        culprits,
+        used: views.iter().flat_map(|view| view.used()).filter(|value| *value >= 0).collect(),
+        size: field.limits.iter().map(|limit| limit.size).min().unwrap_or(i64::MAX),
+        direct: views.iter().flat_map(|view| &view.labels).all(|label| label.index == Some(label.key.stored))
+            && !views.iter().flat_map(|view| &view.source.steps).any(|step| !matches!(step, Step::LowestByte)),
+        is_mask: matches!(views[0].source.format, Format::Mask(_)),
+    };
+    let mut finding = numbering.diagnose(finding, views);
+    if let Some(caveat) = &field.caveat {
+        finding.cause = Some(finding.cause.map_or(caveat.clone(), |cause| format!("{cause}. {caveat}")));
+    }
+    finding
+}
+
+/// For values whose meaning only the user knows: offers `--map`, and removing the records.
+pub fn ask(finding: Finding, culprits: &Culprits) -> Finding {
+    if !culprits.iter().all(|(view, _)| view.source.format.is_editable()) {
+        return finding;
+    }
+    let flags = faulty_labels::values(culprits)
+        .into_iter()
+        .take(3)
+        .flat_map(|value| ["--map".to_owned(), format!("{value}=NEW")]);
+    let remedy = Remedy::new(
+        Strategy::Correct,
+        "say which class each value stands for",
+        "these labels join that class",
+        Vec::new(),
+    );
+    dropping(culprits).into_iter().fold(finding.remedy(remedy.needs(flags)), Finding::remedy)
+}
+
+fn dropping(culprits: &Culprits) -> Option<Remedy> {
+    let table: Renumbering = faulty_labels::values(culprits).into_iter().map(|value| (value, None)).collect();
+    let sources: BTreeSet<_> = culprits.iter().map(|(view, _)| view.position).collect();
+    let actions = sources.into_iter().map(|source| Action::Renumber { source, table: table.clone() }).collect();
+    let possible = culprits.iter().all(|(view, _)| view.source.format.has_records() && view.tally.elided() == 0);
+    let remedy =
+        Remedy::new(Strategy::Drop, "remove these records", "the model never sees these objects or samples", actions);
+    possible.then(|| remedy.needs(["--strategy".to_owned(), "drop".to_owned()]))
+}
+
+/// For masks whose stored values fit, but which the loader turns into other values.
+pub fn reindex(culprits: &Culprits) -> Option<Remedy> {
+    let fits = |view: &View| {
+        view.labels.iter().all(|label| label.key.stored != label.key.seen || label.fault.is_none())
+            && view
+                .labels
+                .iter()
+                .filter(|label| label.fault.is_some() || label.key.seen == 255)
+                .all(|label| view.judge(label.key.stored).is_none() || label.key.stored > 255)
+    };
+    let converted = culprits
+        .iter()
+        .all(|(view, label)| label.key.stored != label.key.seen && label.key.stored <= 255 && fits(view));
+    let sources: BTreeSet<_> = culprits.iter().map(|(view, _)| view.position).collect();
+    let actions = sources.into_iter().map(|source| Action::Reindex { source }).collect();
+    converted.then(|| {
+        Remedy::new(
+            Strategy::Correct,
+            "save the masks as 8-bit grey images of their stored indices",
+            "the loss receives the indices, not their colours",
+            actions,
+        )
+    })
+}
+
+impl Numbering<'_, '_> {
+    fn diagnose(&self, finding: Finding, active: &[&View]) -> Finding {
+        let bad = faulty_labels::values(self.culprits);
+        let (Some(&lowest), Some(&highest)) = (self.used.first(), self.used.last()) else {
+            return self.markers(finding);
+        };
+        let (first, size) = (self.field.first_class, self.size);
+        if let Some(cause) = &self.field.cause {
+            return Finding { help: self.field.help.clone(), ..finding.cause(cause) };
+        }
+        if let Some((title, switch)) = self.switched_table() {
+            return self.without_table(finding, title, switch, highest);
+        }
+        if let Some(remedy) = reindex(self.culprits) {
+            return finding
+                .cause("the masks store valid indices, but the loader converts them to grey by their palette or depth")
+                .remedy(remedy);
+        }
+        if bad.iter().all(|value| *value < 0) {
+            return self.markers(finding);
+        }
+        if self.is_mask && bad.contains(&255) && size < 255 {
+            let cause = "255 is not ignored here; it may be the foreground of a black and white mask, or a void border";
+            return ask(
+                finding.cause(cause).help("store it as its class, or make it the ignored value"),
+                self.culprits,
+            );
+        }
+        if let Some(remedy) =
+            splits_disagree::alignment(active).filter(|_| self.culprits.iter().all(|(view, _)| !view.source.trains))
+        {
+            return finding.cause("this split numbers its classes differently from the training split").remedy(remedy);
+        }
+        let span = highest - lowest + 1;
+        let (cause, preferred) = match () {
+            () if !self.direct => (self.too_small(), Some(Strategy::Raise)),
+            () if lowest < first => (
+                format!("the ids count from {lowest}, but this model numbers objects from {first}"),
+                Some(Strategy::Shift),
+            ),
+            () if matches!(self.views[0].source.format, Format::Yolo(_))
+                && lowest == LABELIMG_PRESETS
+                && span <= size =>
+            {
+                (
+                    "the ids start at 15, as they do when labelImg's 15 preset classes come before your own".to_owned(),
+                    Some(Strategy::Shift),
+                )
+            }
+            () if lowest == 1 && first == 1 && highest == size => {
+                ("index 0 is the background, so the class count must include it".to_owned(), Some(Strategy::Raise))
+            }
+            () if lowest >= 1 && first == 0 && highest == size && self.counts_from_one(lowest) => (
+                self.one_based(lowest, highest),
+                Some(
+                    if self.field.prefers_raising && self.raising().is_some_and(|remedy| !remedy.actions.is_empty()) {
+                        Strategy::Raise
+                    } else {
+                        Strategy::Shift
+                    },
+                ),
+            ),
+            () if self.are_strays(&bad) => {
+                let cause = format!("a few strays: the other {} fit", counted(self.total() - finding.count, "label"));
+                return self.with_alternatives(
+                    ask(finding.cause(cause).help("correct these records, or remove them"), self.culprits),
+                    None,
+                );
+            }
+            () if self.field.is_class && self.classes().len() as i64 + first == size => (
+                format!(
+                    "{} are in use, but their ids have gaps and reach {highest}",
+                    counted(self.classes().len() as u64, "class")
+                ),
+                Some(Strategy::Compact),
+            ),
+            () if self.is_dense(highest) => (self.too_small(), Some(Strategy::Raise)),
+            () => {
+                let cause = if self.is_mask {
+                    "values between or beyond the classes come from smoothed resizing, JPEG or another palette"
+                } else {
+                    "the ids have gaps, or belong to another list of classes"
+                };
+                return self.with_alternatives(ask(finding.cause(cause), self.culprits), None);
+            }
+        };
+        self.with_alternatives(finding.cause(cause), preferred)
+    }
+
+    fn markers(&self, finding: Finding) -> Finding {
+        ask(
+            finding
+                .cause("a negative label usually marks a sample that has none")
+                .help("label these samples, or remove them"),
+            self.culprits,
+        )
+    }
+
+    fn total(&self) -> u64 {
+        self.views.iter().map(|view| view.tally.total).sum()
+    }
+
+    fn declared(&self) -> BTreeSet<i64> {
+        self.views.iter().flat_map(|view| &view.tally.categories).map(|category| category.id).collect()
+    }
+
+    /// The classes to keep when closing gaps: those declared if they fit the head, else those in use.
+    fn classes(&self) -> BTreeSet<i64> {
+        let used: BTreeSet<_> = self.views.iter().flat_map(|view| view.used()).filter(|value| *value >= 0).collect();
+        let declared = self.declared();
+        if declared.is_superset(&used) && declared.len() as i64 + self.field.first_class <= self.size {
+            declared
+        } else {
+            used
+        }
+    }
+
+    /// The top id equals the head's size and 0 is unused. Is that a numbering from 1, and not one stray?
+    fn counts_from_one(&self, lowest: i64) -> bool {
+        let declared = self.declared();
+        if declared.is_empty() {
+            lowest == 1
+        } else {
+            declared.contains(&self.size)
+                && declared.contains(&1)
+                && !(declared.contains(&0) && lowest > 1)
+                && declared.last() == Some(&self.size)
+        }
+    }
+
+    fn one_based(&self, lowest: i64, highest: i64) -> String {
+        let placeholder = self.views[0].tally.categories.iter().find(|category| category.id == 0);
+        let cause = match placeholder {
+            Some(category) => format!(
+                "the classes are numbered from 1, after the unused placeholder category {}",
+                quoted(&category.name)
+            ),
+            None => format!("the ids run from {} to {highest}, so they count from 1", lowest.min(1)),
+        };
+        self.field.one_based_hint.iter().fold(cause, |cause, hint| format!("{cause}; {hint}"))
+    }
+
+    fn are_strays(&self, bad: &BTreeSet<i64>) -> bool {
+        let count: u64 = self.culprits.iter().map(|(_, label)| label.stat.count).sum();
+        let named = |value: &i64| self.declared().contains(value) || *value < self.field.names.len() as i64;
+        let other_heads_fit = self.field.limits.iter().any(|limit| bad.iter().all(|value| *value < limit.size));
+        !bad.iter().any(named)
+            && !other_heads_fit
+            && count.saturating_mul(200) <= self.total()
+            && (!self.is_mask || count < 100)
+    }
+
+    /// Whether the ids look like a proper numbering that is merely longer than the head.
+    fn is_dense(&self, highest: i64) -> bool {
+        let known: BTreeSet<_> = self.used.union(&self.declared()).copied().collect();
+        let continues = known
+            .range(self.size.max(0)..)
+            .copied()
+            .take_while(|value| *value <= highest)
+            .eq(self.size.max(0)..=highest);
+        continues || highest < self.field.names.len() as i64 || (!self.is_mask && known.len() as i64 > highest / 5 * 4)
+    }
+
+    fn too_small(&self) -> String {
+        let view = self.culprits[0].0;
+        let (declared, trained) = (view.declared(), view.counts());
+        let limit = self.field.limits.iter().min_by_key(|limit| limit.size);
+        let placeholder = declared.first_key_value().filter(|(index, _)| {
+            !self.direct && !trained.contains_key(index) && declared.len() as i64 - 1 == self.size
+        });
+        match (placeholder, limit) {
+            (Some((_, name)), _) => {
+                format!("the unused placeholder category {} takes index 0 and pushes the others up", quoted(name))
+            }
+            (_, Some(limit)) if limit.setting.origin == Origin::Default => {
+                format!("{} was left at its default, and the data needs {}", limit.setting.key, self.needed())
+            }
+            (_, Some(limit)) if self.field.limits.iter().any(|other| other.is_head && other.size >= self.needed()) => {
+                format!("{} was not raised with the other class counts", limit.setting.key)
+            }
+            _ => format!("the data needs {}, and the limit is smaller", self.needed()),
+        }
+    }
+
+    /// The size that holds every label and every declared class.
+    fn needed(&self) -> i64 {
+        let highest = self.culprits.iter().filter_map(|(_, label)| label.index).max().unwrap_or(0);
+        let declared = self.culprits.iter().map(|(view, _)| view.position).collect::<BTreeSet<_>>();
+        let declared = self
+            .views
+            .iter()
+            .filter(|view| declared.contains(&view.position))
+            .filter_map(|view| view.declared().into_keys().next_back());
+        declared.fold(highest, i64::max).saturating_add(1)
+    }
+
+    fn raising(&self) -> Option<Remedy> {
+        self.raising_to(self.needed())
+    }
+
+    fn raising_to(&self, needed: i64) -> Option<Remedy> {
+        let short: Vec<_> =
+            self.field.limits.iter().filter(|limit| limit.size < needed).map(|limit| &limit.setting).collect();
+        let mut keys: Vec<_> = short.iter().map(|setting| setting.key.as_str()).collect();
+        keys.dedup();
+        let writes = short
+            .iter()
+            .copied()
+            .chain(&self.field.followers)
+            .map(|setting| Some(Action::Write(setting.slot.clone()?, needed.to_string())));
+        let unnamed = !self.field.names.is_empty() && needed > self.field.names.len() as i64;
+        let summary = if unnamed {
+            format!("name {needed} classes, and make the head that large")
+        } else {
+            format!("set {} to {needed}", listed(keys))
+        };
+        let consequence = format!(
+            "the size becomes {needed} and no label changes; weights saved at the old size no longer fit that layer"
+        );
+        let actions = writes.collect::<Option<_>>().filter(|_| !unnamed).unwrap_or_default();
+        (!short.is_empty()).then(|| Remedy::new(Strategy::Raise, summary, consequence, actions))
+    }
+
+    /// One table for every split. A declared class that it leaves no room for is removed from the list.
+    fn renumbering(&self, strategy: Strategy, summary: String, new_id: impl Fn(i64) -> Option<i64>) -> Option<Remedy> {
+        let stored = self.views.iter().flat_map(|view| &view.labels).map(|label| label.key.stored);
+        let movable = stored.chain(self.declared()).filter(|value| *value >= 0 && !self.field.ignores(*value));
+        let table: Renumbering =
+            movable.map(|value| (value, new_id(value))).filter(|(old, new)| *new != Some(*old)).collect();
+        let meant: BTreeSet<_> = self.views.iter().flat_map(|view| view.used()).filter(|value| *value >= 0).collect();
+        let top = meant.iter().map(|value| new_id(*value)).collect::<Option<Vec<_>>>()?.into_iter().max()?;
+        let editable = self.views.iter().all(|view| view.source.format.is_editable() && view.tally.elided() == 0);
+        let mut actions: Vec<_> =
+            self.views.iter().map(|view| Action::Renumber { source: view.position, table: table.clone() }).collect();
+        let mut summary = summary;
+        match self.raising_to(top.saturating_add(1)) {
+            Some(_) if self.field.first_class == 0 => return None,
+            Some(raise) => {
+                summary += &format!(", and {}", raise.summary);
+                actions = if raise.actions.is_empty() { Vec::new() } else { [actions, raise.actions].concat() };
+            }
+            None => {}
+        }
+        let consequence = "each class gets a new index, so predictions must be mapped back with the saved table";
+        (self.direct && !table.is_empty())
+            .then(|| Remedy::new(strategy, summary, consequence, if editable { actions } else { Vec::new() }))
+    }
+
+    fn shifting(&self) -> Option<Remedy> {
+        let (lowest, first) = (*self.used.first()?, self.field.first_class);
+        let by = if self.used.last() == Some(&self.size) && lowest > first { 1 } else { lowest - first };
+        let summary = if by < 0 {
+            format!("add {} to every id in every split", -by)
+        } else {
+            format!("subtract {by} from every id in every split")
+        };
+        self.renumbering(Strategy::Shift, summary, |value| value.checked_sub(by).filter(|new| *new >= first))
+    }
+
+    fn compacting(&self) -> Option<Remedy> {
+        let classes: Vec<_> = self.classes().into_iter().collect();
+        let summary = format!(
+            "number the {} from {} without gaps, in every split",
+            counted(classes.len() as u64, "class"),
+            self.field.first_class
+        );
+        self.renumbering(Strategy::Compact, summary, |value| {
+            classes.binary_search(&value).ok().map(|position| position as i64 + self.field.first_class)
+        })
+    }
+
+    /// Puts the preferred remedy first, and marks the rest as needing their flag.
+    fn with_alternatives(&self, mut finding: Finding, preferred: Option<Strategy>) -> Finding {
+        let shift = self.shifting();
+        let compact = self.compacting().filter(|compact| {
+            preferred == Some(Strategy::Compact) || shift.as_ref().is_none_or(|shift| shift.actions != compact.actions)
+        });
+        let drop = dropping(self.culprits).filter(|drop| !finding.remedies.contains(drop));
+        let mut remedies: Vec<_> = [self.raising(), shift, compact, drop].into_iter().flatten().collect();
+        remedies.sort_by_key(|remedy| Some(remedy.strategy) != preferred);
+        if let Some(help) = &self.field.help {
+            finding.help.get_or_insert_with(|| help.clone());
+        }
+        for remedy in remedies {
+            let name = format!("{:?}", remedy.strategy).to_lowercase();
+            let flags =
+                if Some(remedy.strategy) == preferred { Vec::new() } else { vec!["--strategy".to_owned(), name] };
+            finding = finding.remedy(remedy.needs(flags));
+        }
+        finding
+    }
+
+    /// A fixed table that the user can turn off, unless the data is the one that the table was made for.
+    fn switched_table(&self) -> Option<(&str, &Setting)> {
+        let unmapped = self.culprits.iter().any(|(_, label)| matches!(label.fault, Some(Fault::Unmapped(..))));
+        self.culprits[0].0.source.steps.iter().find_map(|step| match step {
+            Step::Table { title, entries, switch: Some(switch), .. }
+                if unmapped || self.declared().len() != entries.len() =>
+            {
+                Some((title.as_str(), switch))
+            }
+            _ => None,
+        })
+    }
+
+    fn without_table(&self, finding: Finding, title: &str, switch: &Setting, highest: i64) -> Finding {
+        let mut remedy =
+            Remedy::set(switch, "False", "each stored id becomes its own index, so predictions carry the file's ids");
+        if let Some(raise) = self.raising_to(highest.saturating_add(1)) {
+            remedy.summary += &format!(", and {}", raise.summary);
+            remedy.actions = if raise.actions.is_empty() || remedy.actions.is_empty() {
+                Vec::new()
+            } else {
+                [remedy.actions, raise.actions].concat()
+            };
+        }
+        let cause = format!("{} is on, so ids go through {title}, whatever the file declares", switch.key);
+        finding.related(switch.places()).cause(cause).remedy(remedy)
+    }
+}

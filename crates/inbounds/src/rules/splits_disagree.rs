@@ -1,0 +1,83 @@
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::{Evidence, Rule, View};
+use crate::finding::{Action, Finding, Remedy, Renumbering, Strategy};
+use crate::plan::{Defect, silent};
+use crate::scan::Category;
+use crate::words::{listed, quoted};
+
+pub static RULE: Rule = Rule {
+    name: "splits-disagree",
+    summary: "A class has different indices in different splits",
+    explanation: "Each split is numbered on its own, so a class that is missing, added or renumbered in one moves the \
+        others. Nothing raises, and predictions are scored against the wrong classes. Where stored ids are the \
+        indices, `fix` gives the other split the training split's numbering.",
+    check: Some(check),
+    ..Rule::BLANK
+};
+
+/// The categories whose name is theirs alone.
+fn by_name<'a>(view: &View<'a>) -> BTreeMap<&'a str, &'a Category> {
+    let mut named = BTreeMap::new();
+    for category in &view.tally.categories {
+        named.entry(category.name.as_str()).and_modify(|only| *only = None).or_insert(Some(category));
+    }
+    named.into_iter().filter_map(|(name, only)| Some((name, only?))).filter(|(name, _)| !name.is_empty()).collect()
+}
+
+/// The categories in use in `other` that have another index in `train`, with their counterparts there.
+fn moved<'a>(train: &View<'a>, other: &View<'a>) -> Vec<(&'a Category, &'a Category)> {
+    let (known, used) = (by_name(train), other.used());
+    let pairs = by_name(other).into_iter().filter_map(|(name, category)| Some((category, *known.get(name)?)));
+    let differs = |a: &Category, b: &Category| other.index_of(a.id).zip(train.index_of(b.id)).is_some_and(|(a, b)| a != b);
+    pairs.filter(|(category, counterpart)| used.contains(&category.id) && differs(category, counterpart)).collect()
+}
+
+/// Renumbers the other splits as the first training split is numbered, if their names allow it.
+pub fn alignment(views: &[&View]) -> Option<Remedy> {
+    let train = views.iter().find(|view| view.source.trains)?;
+    let (known, mut actions) = (by_name(train), Vec::new());
+    for other in views.iter().filter(|other| !moved(train, other).is_empty()) {
+        let mut table: Renumbering = other.tally.categories.iter().map(|category| (category.id, known.get(category.name.as_str()).map(|same| same.id))).collect();
+        let stored: BTreeSet<_> = other.labels.iter().map(|label| label.key.stored).collect();
+        let whole = stored.iter().all(|value| table.get(value).is_some_and(Option::is_some));
+        let direct = table.values().flatten().all(|id| other.index_of(*id) == train.index_of(*id));
+        (whole && direct && other.source.format.is_editable()).then_some(())?;
+        table.retain(|old, new| *new != Some(*old));
+        actions.push(Action::Renumber { source: other.position, table });
+    }
+    let summary = format!("number every split as {} is numbered", train.source.split);
+    (!actions.is_empty()).then(|| Remedy::new(Strategy::Correct, summary, "the model is unchanged, and is scored against the right classes", actions))
+}
+
+fn check(evidence: &Evidence) -> Vec<Finding> {
+    let mut findings = Vec::new();
+    for (_, views) in evidence.by_field() {
+        let Some(train) = views.iter().find(|view| view.source.trains) else { continue };
+        // A stray folder is the cause of any disagreement, and has a finding of its own.
+        let has_stray = views.iter().any(|view| view.tally.defects.contains_key(&Defect::StrayFolder));
+        for other in views.iter().filter(|_| !has_stray) {
+            let moved = moved(train, other);
+            let Some((first, counterpart)) = moved.first() else { continue };
+            let index = |view: &View, category: &Category| view.index_of(category.id).unwrap_or(category.id);
+            let (here, there) = (&other.source.split, &train.source.split);
+            let message = format!("{} is index {} in {there} but {} in {here}", quoted(&first.name), index(train, counterpart), index(other, first));
+            let mut finding = Finding::of(&RULE, message, silent("nothing raises, but these labels are taken for other classes"))
+                .at(moved.iter().take(crate::limits::LOCATIONS).map(|(category, _)| other.tally.place(&category.path, category.id_span).noted(format!("index {}", index(other, category)))))
+                .related([train.tally.place(&counterpart.path, counterpart.id_span).noted(format!("index {}", index(train, counterpart)))]);
+            finding.count = moved.len() as u64;
+            let (ours, theirs) = (by_name(other), by_name(train));
+            let absent = |from: &BTreeMap<&str, _>, of: &BTreeMap<&str, _>| listed(of.keys().filter(|name| !from.contains_key(**name)).map(|name| quoted(name)));
+            finding.cause = Some(match (absent(&ours, &theirs), absent(&theirs, &ours)) {
+                (lacking, _) if !lacking.is_empty() => format!("{here} lacks {lacking}"),
+                (_, extra) if !extra.is_empty() => format!("{there} lacks {extra}"),
+                _ => "the splits were numbered separately".to_owned(),
+            });
+            findings.push(match alignment(&views) {
+                Some(remedy) => finding.remedy(remedy),
+                None => finding.help("give every split the same classes in the same order, or share one mapping"),
+            });
+        }
+    }
+    findings
+}

@@ -1,0 +1,10 @@
+use super::Rule;
+
+pub static RULE: Rule = Rule {
+    name: "too-few-outputs",
+    summary: "The head has fewer outputs than a metric asks for",
+    explanation: "TimeSformer and PySlowFast always compute top-5 accuracy, so a head with fewer than five outputs fails on \
+        the first batch even though every label is valid. `fix` raises the count to 5, and the spare outputs do \
+        no harm.",
+    ..Rule::BLANK
+};

@@ -1,0 +1,92 @@
+//! Runs a plan's sources into tallies.
+
+mod clips;
+mod coco;
+mod collector;
+mod geometry;
+mod images;
+mod instances;
+pub mod listing;
+mod masks;
+mod tally;
+mod voc;
+mod yolo;
+
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+pub use collector::{Collector, Sighting, Spot};
+use indicatif::ProgressBar;
+pub use listing::Item;
+pub use tally::{Category, Example, Key, Stat, Tally};
+
+use crate::parallel;
+use crate::place::Problem;
+use crate::plan::{Format, Source};
+
+pub struct Scanner {
+    pub jobs: usize,
+    /// Whether to open every image.
+    pub deep: bool,
+    pub progress: ProgressBar,
+}
+
+impl Scanner {
+    pub fn quiet(jobs: usize, deep: bool) -> Self {
+        Self { jobs, deep, progress: ProgressBar::hidden() }
+    }
+
+    pub fn scan(&self, source: &Source) -> Tally {
+        self.progress.set_message(crate::words::printable(&crate::paths::shown(source.files.path())));
+        let (items, mut tally) = listing::list(&source.files, self);
+        tally.merge(self.scan_items(&source.format, &items, 0, items.len() == 1));
+        tally
+    }
+
+    /// Reads part of a listing, whose first item has the position `first`. `alone` says that it is the only file.
+    pub fn scan_items(&self, format: &Format, items: &[Item], first: u64, alone: bool) -> Tally {
+        self.progress.set_length(items.len() as u64);
+        self.progress.set_position(0);
+        self.in_parallel(items.len(), |index, collector| {
+            let item = &items[index];
+            collector.begin(first + index as u64, &item.path, item.image.as_deref(), alone);
+            self.read(format, item, collector);
+        })
+    }
+
+    /// Calls `work` for each index below `count`. Each thread takes its indices in ascending order.
+    fn in_parallel(&self, count: usize, work: impl Fn(usize, &mut Collector) + Sync) -> Tally {
+        let (next, stride) = (AtomicUsize::new(0), (count / (8 * self.jobs)).clamp(1, 64));
+        let tallies = parallel::on_threads(self.jobs.min(count), || {
+            let mut collector = Collector::new(self.deep);
+            loop {
+                let start = next.fetch_add(stride, Ordering::Relaxed);
+                if start >= count {
+                    return collector.finish();
+                }
+                (start..count.min(start + stride)).for_each(|index| work(index, &mut collector));
+                self.progress.inc(stride as u64);
+            }
+        });
+        let mut total = Tally::default();
+        tallies.into_iter().for_each(|tally| total.merge(tally));
+        total
+    }
+
+    pub fn read(&self, format: &Format, item: &Item, collector: &mut Collector) {
+        collector.tally.files += 1;
+        let read = parallel::contained(|| match format {
+            Format::Coco(rules) => coco::scan(&item.path, rules, self, collector).map(drop),
+            Format::Yolo(rules) => yolo::scan(item, rules, collector),
+            Format::Voc { names } => voc::scan(item, names, collector),
+            Format::Mask(pixels) => masks::scan(item, *pixels, collector),
+            Format::ClipList(rules) => clips::scan_list(&item.path, rules, collector),
+            Format::Templates { videos, frames } => clips::scan_templates(&item.path, videos, frames, collector),
+            Format::Instances(augmentation) => instances::scan(item, augmentation, collector),
+        });
+        if let Err(problem) =
+            read.unwrap_or_else(|| Err(Problem::new(&item.path, "it is damaged in a way that stopped its decoder")))
+        {
+            collector.problem(problem);
+        }
+    }
+}

@@ -1,0 +1,172 @@
+//! What a scan has seen. Tallies merge in any grouping to the same result, so threads and machines share one path.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
+
+use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
+
+use crate::limits;
+use crate::place::{Milestone, Place, Span};
+use crate::plan::{Defect, Skip};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Key {
+    pub stored: i64,
+    /// What the loader makes of it, which differs only for masks.
+    pub seen: i64,
+    pub skip: Option<Skip>,
+}
+
+impl Key {
+    pub fn new(stored: i64, skip: Option<Skip>) -> Self {
+        Self { stored, seen: stored, skip }
+    }
+}
+
+/// A position in a file that has no lines.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub enum Within {
+    #[default]
+    Text,
+    Pixel(u32, u32),
+    Row(u64),
+    Element(u64),
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Example {
+    /// The file's position in the listing, which with the span orders examples.
+    pub file: u64,
+    pub path: PathBuf,
+    pub span: Option<Span>,
+    pub within: Within,
+    pub image: Option<PathBuf>,
+    /// Left, top, width and height, as fractions of the image.
+    pub bbox: Option<[f32; 4]>,
+    pub detail: String,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Stat {
+    pub count: u64,
+    /// How many images or files hold it.
+    pub samples: u64,
+    pub examples: Vec<Example>,
+    /// For a defect, the lowest label values that it concerns.
+    pub values: BTreeSet<i64>,
+    /// One more than the last file in which it was seen.
+    #[serde(skip)]
+    pub(super) seen_in: u64,
+}
+
+/// A class that the data itself declares.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Category {
+    pub id: i64,
+    pub name: String,
+    pub path: PathBuf,
+    pub id_span: Option<Span>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Tally {
+    #[serde(with = "pairs")]
+    pub labels: FxHashMap<Key, Stat>,
+    /// Every label read, including those whose values were too many to keep.
+    pub total: u64,
+    pub defects: BTreeMap<Defect, Stat>,
+    pub categories: Vec<Category>,
+    pub files: u64,
+    pub images: u64,
+    pub dropped_images: u64,
+    /// Hashes of the images' bytes, with `--deep`.
+    pub digests: Vec<([u8; 16], PathBuf)>,
+    pub milestones: Vec<Milestone>,
+}
+
+/// Fewer examples are kept of each label as labels multiply. It never grows, which keeps merging order-free.
+pub fn examples_per_label(distinct: usize) -> usize {
+    (40_000 / distinct.max(1)).clamp(1, limits::LOCATIONS)
+}
+
+impl Stat {
+    fn merge(&mut self, other: Self) {
+        self.count += other.count;
+        self.samples += other.samples;
+        self.examples.extend(other.examples);
+        self.values.extend(other.values);
+    }
+
+    fn settle(&mut self, most: usize) {
+        self.examples.sort_by_key(|example| (example.file, example.span));
+        self.examples.truncate(most);
+        self.examples.shrink_to_fit();
+        while self.values.len() > limits::LOCATIONS {
+            self.values.pop_last();
+        }
+    }
+}
+
+impl Tally {
+    pub fn merge(&mut self, other: Self) {
+        other.labels.into_iter().for_each(|(key, stat)| self.labels.entry(key).or_default().merge(stat));
+        other.defects.into_iter().for_each(|(defect, stat)| self.defects.entry(defect).or_default().merge(stat));
+        self.total += other.total;
+        self.files += other.files;
+        self.images += other.images;
+        self.dropped_images += other.dropped_images;
+        self.categories.extend(other.categories);
+        self.digests.extend(other.digests);
+        self.milestones.extend(other.milestones);
+        self.settle();
+    }
+
+    /// Applies the caps, keeping the earliest examples and the most extreme values.
+    pub fn settle(&mut self) {
+        if self.labels.len() > limits::DISTINCT_LABELS {
+            let mut keys: Vec<_> = self.labels.keys().copied().collect();
+            keys.sort_unstable();
+            let half = limits::DISTINCT_LABELS / 2;
+            let middle = keys[half]..keys[keys.len() - half];
+            self.labels.retain(|key, _| !middle.contains(key));
+        }
+        let most = examples_per_label(self.labels.len());
+        self.labels.values_mut().for_each(|stat| stat.settle(most));
+        self.defects.values_mut().for_each(|stat| stat.settle(limits::LOCATIONS));
+    }
+
+    /// How many labels have values that were not kept.
+    pub fn elided(&self) -> u64 {
+        self.total - self.labels.values().map(|stat| stat.count).sum::<u64>()
+    }
+
+    pub fn place(&self, path: &std::path::Path, span: Option<Span>) -> Place {
+        let earlier = self.milestones.partition_point(|known| known.offset <= span.map_or(0, |span| span.start));
+        let milestone = earlier.checked_sub(1).map(|last| self.milestones[last]).unwrap_or_default();
+        Place { span, milestone, ..Place::file(path) }
+    }
+
+    pub fn place_of(&self, example: &Example) -> Place {
+        let within = match example.within {
+            Within::Text => None,
+            Within::Pixel(x, y) => Some(format!("pixel x={x}, y={y}")),
+            Within::Row(row) => Some(format!("row {row}, counted from 0")),
+            Within::Element(element) => Some(format!("element {element}, counted from 0")),
+        };
+        Place { within, ..self.place(&example.path, example.span) }
+    }
+}
+
+/// JSON has no maps with structured keys.
+mod pairs {
+    use super::*;
+
+    pub fn serialize<S: serde::Serializer>(map: &FxHashMap<Key, Stat>, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_seq(map)
+    }
+
+    pub fn deserialize<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<FxHashMap<Key, Stat>, D::Error> {
+        Ok(Vec::deserialize(deserializer)?.into_iter().collect())
+    }
+}

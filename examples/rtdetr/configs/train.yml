@@ -1,0 +1,4 @@
+__include__: [dataset.yml]
+
+model: RTDETR
+epoches: 12

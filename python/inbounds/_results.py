@@ -1,0 +1,69 @@
+"""Typed forms of the JSON that the command prints."""
+
+from __future__ import annotations
+
+import json
+from dataclasses import dataclass, field, fields
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from typing import Literal
+
+
+def _arguments(kind: Any, record: dict[str, Any], **given: Any) -> dict[str, Any]:
+    return {item.name: given[item.name] if item.name in given else record[item.name] for item in fields(kind)}
+
+
+@dataclass(frozen=True)
+class Location:
+    path: str
+    line: int | None
+    column: int | None
+    note: str | None
+
+
+@dataclass(frozen=True)
+class Finding:
+    rule: str
+    level: Literal["error", "unknown", "warning"]
+    effect: Literal["crash", "silent-error", "none"]
+    message: str
+    count: int
+    values: tuple[int, ...]
+    locations: tuple[Location, ...]
+    related: tuple[Location, ...]
+    cause: str | None
+    help: str | None
+
+
+@dataclass(frozen=True)
+class Report:
+    """The result of `check`. Printing it gives the command's own text."""
+
+    verdict: Literal["crash", "silent-error", "unknown", "clean"]
+    framework: str | None
+    num_classes: int | None
+    findings: tuple[Finding, ...]
+    _json: str = field(repr=False)
+    _text: str = field(repr=False, compare=False)
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `--format json` prints."""
+        record: dict[str, Any] = json.loads(self._json)
+        return record
+
+    def __str__(self) -> str:
+        return self._text
+
+
+def _finding(record: dict[str, Any]) -> Finding:
+    places = {
+        key: tuple(Location(**_arguments(Location, one)) for one in record[key]) for key in ("locations", "related")
+    }
+    return Finding(**_arguments(Finding, record, values=tuple(record["values"]), **places))
+
+
+def report(json_text: str, text: str) -> Report:
+    record = json.loads(json_text)
+    findings = tuple(map(_finding, record["findings"]))
+    return Report(**_arguments(Report, record, findings=findings, _json=json_text, _text=text))

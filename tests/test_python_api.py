@@ -1,0 +1,36 @@
+import pickle
+import subprocess
+import sys
+
+import pytest
+from conftest import ROOT
+
+import inbounds
+
+EXAMPLE = ROOT / "examples/rtdetr"
+
+
+def test_check_gives_typed_results():
+    report = inbounds.check(EXAMPLE)
+    assert (report.verdict, report.framework, report.num_classes) == ("crash", "rtdetr", 3)
+    assert report.findings[0].values == (3,)
+    assert report.findings[0].locations[0].path.endswith("train.json")
+    assert "class id 3 does not fit" in str(report)
+    assert pickle.loads(pickle.dumps(report)) == report
+    assert inbounds.check(EXAMPLE, set={"num_classes": 4}).verdict == "clean"
+
+
+def test_bad_arguments_raise():
+    with pytest.raises(ValueError, match="nonesuch"):
+        inbounds.check(framework="nonesuch")
+
+
+def test_importing_brings_in_neither_torch_nor_numpy():
+    code = "import sys, inbounds; sys.exit('torch' in sys.modules or 'numpy' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+def test_the_package_has_the_command():
+    process = subprocess.run([sys.executable, "-m", "inbounds", "check", EXAMPLE], capture_output=True, text=True)
+    assert process.returncode == 1
+    assert "crash" in process.stdout

@@ -1,0 +1,67 @@
+import pytest
+
+SCRIPT = """
+from super_gradients.training import *
+from super_gradients.training.transforms import DetectionRescale, DetectionTargetsFormatTransform
+DATA = dict(root="data", classes=["a", "b"])
+def loader(split):
+    transforms = [DetectionRescale(output_shape=(64, 64)), {transform}]
+    return DataLoader(YoloDarknetFormatDetectionDataset(DATA["root"], split, split, DATA["classes"], transforms=transforms))
+from super_gradients.training import models
+N = len(DATA["classes"])
+params = dict(
+    loss=YoloXDetectionLoss(strides=[8], num_classes=N),
+    valid_metrics_list=[DetectionMetrics_050(num_cls=N, post_prediction_callback={callback}())],
+    metric_to_watch="{metric}",
+)
+Trainer("x").train(models.get(Models.YOLOX_N, num_classes=N), params, loader("train"), loader("val"))
+"""
+HEALTHY = {
+    "transform": "DetectionTargetsFormatTransform()",
+    "callback": "YoloXPostPredictionCallback",
+    "metric": "mAP@0.50",
+}
+
+
+def write(project, rows, version="3.2.1", **changes):
+    for split in ["train", "val"]:
+        project.write(f"data/{split}/a.txt", rows)
+        project.write(f"data/{split}/orphan.txt", "99 .5 .5 .2 .2")
+        project.image(f"data/{split}/a.PNG")
+    project.write("requirements.txt", f"super_gradients=={version}\n")
+    return project.write("train.py", SCRIPT.format(**{**HEALTHY, **changes}))
+
+
+@pytest.mark.parametrize(
+    "rows, version, outcome",
+    [
+        ("1 .5 .5 .2 .2\r\n", "3.2.1", ("clean", [])),
+        ("1 .5 .5 .2 .2\n2 .5 .5 .2 .2", "3.2.1", ("crash", [2])),
+        ("1 .5 .5 .2 .2\n2 .5 .5 .2 .2", "3.7.1", ("silent-error", [2])),
+        ("15 .5 .5 .2 .2", "3.7.1", ("crash", [15])),
+        ("1 .5 .5 .2 .2\n9 .5 .5 .01 .2", "3.2.1", ("clean", [])),
+        ("1 .5 .5 .2 .2\n9.0 .5 .5 .2 .2", "3.2.1", ("silent-error", [])),
+        ("1 32 32 10 10", "3.2.1", ("crash", [])),
+    ],
+)
+def test_the_version_decides_what_a_bad_row_does(project, rows, version, outcome):
+    assert project.check(write(project, rows, version)).outcome == outcome
+
+
+def test_the_missing_transform_and_the_faults_behind_it_come_in_one_run(project):
+    script = write(
+        project, "0 .5 .5 .5 .5", transform="", callback="PPYoloEPostPredictionCallback", metric="mAP@0.50:0.95"
+    )
+    errors = [(error["rule"], error["effect"]) for error in project.check(script).errors]
+    assert errors == [("missing-format-transform", "crash")] + [("incompatible-component", "crash")] * 2
+
+
+def test_an_edge_that_happens_to_fit_is_silent(project):
+    assert project.check(write(project, "0 .25 .5 .5 .5", transform="")).verdict == "silent-error"
+
+
+def test_a_transform_of_the_projects_own_raises_no_alarm(project):
+    project.write("mine.py", "class Format: pass")
+    script = write(project, "0 .5 .5 .5 .5", transform="Format()")
+    project.write(script, "from mine import Format\n" + project.read(script))
+    assert project.check(script).verdict == "clean"
