@@ -17,8 +17,15 @@ fn check(py: Python, args: Vec<OsString>) -> PyResult<(String, String)> {
     Ok((rendered.json, rendered.text))
 }
 
+#[pyfunction]
+fn explain(py: Python, args: Vec<OsString>) -> PyResult<(String, String)> {
+    let rendered = py.detach(|| internals::explain(args)).map_err(PyValueError::new_err)?;
+    Ok((rendered.json, rendered.text))
+}
+
 #[pymodule]
 fn _native(module: &Bound<PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(run, module)?)?;
+    module.add_function(wrap_pyfunction!(explain, module)?)?;
     module.add_function(wrap_pyfunction!(check, module)?)
 }

@@ -45,6 +45,14 @@ impl Checked {
     }
 }
 
+/// Checks a project that the user did not name, unless no framework or no labels are found for it.
+pub fn if_recognised(request: &Request, show_progress: bool) -> Option<Report> {
+    let plan = plan(request);
+    let has_substance = !plan.sources.is_empty() || plan.faults.iter().any(|fault| fault.effect.is_error());
+    (plan.framework.is_some() && has_substance)
+        .then(|| Checked::new(plan, &scanner(request, show_progress)).report(request))
+}
+
 pub fn check(request: &Request, show_progress: bool) -> Report {
     Checked::new(plan(request), &scanner(request, show_progress)).report(request)
 }

@@ -5,7 +5,7 @@ use std::ffi::OsString;
 use clap::Parser;
 
 use crate::cli::{Cli, Command};
-use crate::{check, output};
+use crate::{check, explain, output};
 
 /// A result in each form that Python offers.
 pub struct Rendered {
@@ -24,6 +24,15 @@ fn parse(command: &str, args: Vec<OsString>) -> Result<Command, String> {
 
 fn plain(styled: &str) -> String {
     anstream::adapter::strip_str(styled).to_string()
+}
+
+pub fn explain(args: Vec<OsString>) -> Result<Rendered, String> {
+    let Command::Explain { log, request, .. } = parse("explain", args)? else {
+        unreachable!("the command is given above")
+    };
+    let found =
+        explain::explain(log.as_deref(), &request, false).map_err(|problem| format!("cannot read {problem}"))?;
+    Ok(Rendered { json: explain::json(&found).to_string(), text: plain(&explain::text(&found)) })
 }
 
 pub fn check(args: Vec<OsString>) -> Result<Rendered, String> {

@@ -5,6 +5,7 @@
 mod check;
 mod cli;
 mod config;
+mod explain;
 mod finding;
 mod formats;
 mod frameworks;

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::builder::PossibleValuesParser;
 
-use crate::frameworks;
+use crate::{frameworks, paths};
 
 #[derive(clap::Args, Clone, Debug, Default)]
 pub struct Request {
@@ -56,6 +56,15 @@ fn pair(text: &str) -> Result<(String, String), String> {
 }
 
 impl Request {
+    /// A path as a config or a log writes it, after `--map-path`.
+    pub fn mapped(&self, text: &str) -> PathBuf {
+        let path = paths::written(text);
+        let maps = self.map_path.iter().filter_map(|(from, to)| {
+            Some((from.len(), paths::written(to).join(path.strip_prefix(paths::written(from)).ok()?)))
+        });
+        maps.max_by_key(|(length, _)| *length).map_or(path.clone(), |(_, mapped)| mapped)
+    }
+
     /// The arguments that say what is checked, with `extra` placed before any launch line.
     pub fn words(&self, extra: &[String]) -> Vec<String> {
         let shown = |path: &PathBuf| path.to_string_lossy().into_owned();

@@ -1,13 +1,14 @@
 //! The command line.
 
 use std::ffi::OsString;
-use std::io::Write;
+use std::io::{IsTerminal, Write};
+use std::path::PathBuf;
 
 use clap::{Parser, Subcommand, ValueEnum};
 
 use crate::report::Report;
 use crate::request::Request;
-use crate::{check, output, rules};
+use crate::{check, explain, output, rules};
 
 /// Finds, explains and repairs the labels behind "CUDA error: device-side assert triggered".
 #[derive(Parser)]
@@ -26,6 +27,19 @@ pub enum Command {
         request: Request,
         #[command(flatten)]
         display: Display,
+    },
+    /// After a crash: what does this log mean, and what do I do next?
+    #[command(
+        after_help = "Give PATH, or any of check's options, to have the project checked too.\nExit status: 1 if the log shows or may show this fault, else 0; 2 if it cannot be read."
+    )]
+    Explain {
+        /// A log, a gzipped log or a notebook [default: standard input]
+        log: Option<PathBuf>,
+        #[command(flatten)]
+        request: Request,
+        /// What to write to standard output
+        #[arg(long, value_enum, default_value_t = Plain::Text)]
+        format: Plain,
     },
     /// Print a rule's page, or list the rules
     Rule {
@@ -49,6 +63,12 @@ pub struct Display {
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 enum Format {
+    Text,
+    Json,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum Plain {
     Text,
     Json,
 }
@@ -102,6 +122,16 @@ pub fn run(args: impl IntoIterator<Item = OsString>) -> u8 {
         Command::Check { request, display } => {
             let report = check::check(&request, true);
             print(&display.render(&report), report.exit_code(false))
+        }
+        Command::Explain { log: None, .. } if std::io::stdin().is_terminal() => fail("name a log file, or pipe one in"),
+        Command::Explain { log, request, format } => {
+            match explain::explain(log.as_deref().filter(|log| *log != "-"), &request, true) {
+                Ok(found) if format == Plain::Json => {
+                    print(&output::json::text(&explain::json(&found)), found.exit_code())
+                }
+                Ok(found) => print(&explain::text(&found), found.exit_code()),
+                Err(problem) => fail(&format!("cannot read {problem}")),
+            }
         }
         Command::Rule { all: true, .. } => print(&rules::reference(), 0),
         Command::Rule { name, .. } => {

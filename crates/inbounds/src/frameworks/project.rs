@@ -57,20 +57,12 @@ impl<'a> Project<'a> {
 
     /// A path from our own command line.
     pub fn argument(&self, path: &Path) -> PathBuf {
-        if path.exists() { paths::tidy(path) } else { paths::tidy(&self.mapped(&path.to_string_lossy())) }
-    }
-
-    pub fn mapped(&self, text: &str) -> PathBuf {
-        let path = paths::written(text);
-        let maps = self.request.map_path.iter().filter_map(|(from, to)| {
-            Some((from.len(), paths::written(to).join(path.strip_prefix(paths::written(from)).ok()?)))
-        });
-        maps.max_by_key(|(length, _)| *length).map_or(path.clone(), |(_, mapped)| mapped)
+        if path.exists() { paths::tidy(path) } else { paths::tidy(&self.request.mapped(&path.to_string_lossy())) }
     }
 
     /// A path from a config, which is relative to where training starts.
     pub fn path(&self, text: &str) -> PathBuf {
-        let path = self.mapped(text);
+        let path = self.request.mapped(text);
         if path != paths::written(text) {
             return paths::relative(&path);
         }

@@ -123,6 +123,12 @@ pub fn report(report: &Report, verbose: bool) -> String {
     text + &coverage(report) + &verdict(report)
 }
 
+/// For a check that accompanies another command's output.
+pub fn without_warnings(report: &Report) -> String {
+    let serious = report.findings.iter().filter(|found| found.effect > Effect::Warning);
+    serious.map(|found| finding(found) + "\n").chain([verdict(report)]).collect()
+}
+
 fn coverage(report: &Report) -> String {
     let mut text = String::new();
     for field in &report.fields {

@@ -1,0 +1,227 @@
+//! The likely causes of each family of assertion, and the command that tests each.
+//!
+//! The order follows a model-labelled survey of 105 public reports, which is a guide and not a random sample.
+
+use super::Explanation;
+use super::signatures::Family::{self, *};
+use crate::words;
+
+const SHOWN: usize = 3;
+
+pub struct Cause {
+    pub framework: Option<&'static str>,
+    families: &'static [Family],
+    pub text: &'static str,
+    next: Next,
+}
+
+#[derive(Clone, Copy)]
+enum Next {
+    Config,
+    Script,
+    Model,
+    Labels,
+    Run,
+}
+
+static CAUSES: &[Cause] = &[
+    Cause {
+        framework: Some("entityseg"),
+        families: &[Index, Unknown],
+        text: "a crop or resize removed every pixel of an instance and kept its box, so its id is past the one-hot map",
+        next: Next::Config,
+    },
+    Cause {
+        framework: Some("mlperf-retinanet"),
+        families: &[Index, Unknown],
+        text: "the category ids run from 1 to 264 against 264 outputs, as FiftyOne exports them since 1.0.1",
+        next: Next::Config,
+    },
+    Cause {
+        framework: Some("rtdetr"),
+        families: &[ClassTarget, Index, ScatterGather, Unknown, IndexSelect],
+        text: "a category id equals num_classes: with remap_mscoco_category off, ids are used as they are and must count from 0",
+        next: Next::Config,
+    },
+    Cause {
+        framework: Some("rtdetr"),
+        families: &[ClassTarget, Index, ScatterGather, Unknown, IndexSelect],
+        text: "num_classes or remap_mscoco_category is overridden by another included file",
+        next: Next::Config,
+    },
+    Cause {
+        framework: Some("timesformer"),
+        families: &[ClassTarget, Index, ScatterGather, Unknown],
+        text: "the labels in train.csv count from 1, or MODEL.NUM_CLASSES is too small",
+        next: Next::Config,
+    },
+    Cause {
+        framework: Some("super-gradients"),
+        families: &[ClassTarget, Index, ScatterGather, Unknown],
+        text: "the transforms lack DetectionTargetsFormatTransform, so a box's left edge is taken for its class",
+        next: Next::Script,
+    },
+    Cause {
+        framework: Some("super-gradients"),
+        families: &[ClassTarget, Index, ScatterGather, Unknown],
+        text: "a class id is not below num_classes, as with labelImg's preset classes",
+        next: Next::Script,
+    },
+    Cause {
+        framework: Some("detectron2"),
+        families: &[ClassTarget, Index, ScatterGather, Unknown],
+        text: "NUM_CLASSES is smaller than the list of categories, or a mask holds a value that is no class",
+        next: Next::Config,
+    },
+    Cause {
+        framework: Some("torchvision"),
+        families: &[ClassTarget, Index, ScatterGather, Unknown],
+        text: "num_classes does not count the background, so the last id does not fit",
+        next: Next::Script,
+    },
+    Cause {
+        framework: Some("ultralytics"),
+        families: &[ClassTarget, Index, ScatterGather, Unknown],
+        text: "a class id equals the number of names on an old release, or a stale labels.cache holds old ids",
+        next: Next::Config,
+    },
+    Cause {
+        framework: Some("mmdet"),
+        families: &[ClassTarget, Index, ScatterGather, Unknown, IndexSelect],
+        text: "a head's num_classes is smaller than the list in metainfo",
+        next: Next::Config,
+    },
+    Cause {
+        framework: Some("mmseg"),
+        families: &[ClassTarget, Index, ScatterGather, Unknown],
+        text: "a mask value is not below num_classes in the decode or the auxiliary head, or class_weight meets the ignored 255",
+        next: Next::Config,
+    },
+    Cause {
+        framework: Some("imagefolder"),
+        families: &[ClassTarget, Index, ScatterGather, Unknown],
+        text: "there are more class folders than outputs, perhaps through a hidden one such as .ipynb_checkpoints",
+        next: Next::Labels,
+    },
+    Cause {
+        framework: Some("transformers"),
+        families: &[ClassTarget],
+        text: "a label is -1 or not below num_labels; only -100 is ignored",
+        next: Next::Model,
+    },
+    Cause {
+        framework: Some("transformers"),
+        families: &[IndexSelect, ScatterGather, Index, Unknown],
+        text: "a token id is past vocab_size, because tokens were added or the tokenizer is another model's",
+        next: Next::Model,
+    },
+    Cause {
+        framework: Some("transformers"),
+        families: &[IndexSelect, ScatterGather, Index, Unknown],
+        text: "an input is longer than the position table (RoBERTa's 514 positions hold 512 tokens)",
+        next: Next::Model,
+    },
+    Cause {
+        framework: Option::None,
+        families: &[ClassTarget],
+        text: "the padding or void label, such as 255 or -1, is not the one that the loss ignores",
+        next: Next::Labels,
+    },
+    Cause {
+        framework: Option::None,
+        families: &[ClassTarget, Unknown],
+        text: "a mask holds values that are not class indices: 0 and 255, JPEG noise or smoothed edges",
+        next: Next::Labels,
+    },
+    Cause {
+        framework: Option::None,
+        families: &[ClassTarget, Index, ScatterGather, Unknown],
+        text: "the labels count from 1 or have gaps, or the head has too few classes",
+        next: Next::Labels,
+    },
+    Cause {
+        framework: Option::None,
+        families: &[IndexSelect],
+        text: "an input is longer than the position table",
+        next: Next::Run,
+    },
+    Cause {
+        framework: Option::None,
+        families: &[IndexSelect, ScatterGather, Unknown],
+        text: "a token, speaker, item or node id is past its table",
+        next: Next::Run,
+    },
+    Cause {
+        framework: Option::None,
+        families: &[IndexSelect],
+        text: "token_type_ids holds a 1 for a model with one type row",
+        next: Next::Run,
+    },
+    Cause {
+        framework: Option::None,
+        families: &[Index],
+        text: "a box or a point became a grid cell outside the grid",
+        next: Next::Run,
+    },
+    Cause {
+        framework: Option::None,
+        families: &[Index, ScatterGather, OtherAssert],
+        text: "the code computes a bad index or count from valid input",
+        next: Next::Run,
+    },
+    Cause {
+        framework: Option::None,
+        families: &[ProbabilityRange],
+        text: "the model's output became NaN, often under fp16 or a high learning rate; a sigmoid does not prevent that",
+        next: Next::Run,
+    },
+    Cause {
+        framework: Option::None,
+        families: &[ProbabilityRange],
+        text: "logits or a 0/255 mask are given to BCELoss; use BCEWithLogitsLoss, with targets from 0 to 1",
+        next: Next::Run,
+    },
+    Cause {
+        framework: Option::None,
+        families: &[Sampling],
+        text: "the logits are NaN or infinite, through fp16 or a temperature near 0",
+        next: Next::Run,
+    },
+    Cause {
+        framework: Option::None,
+        families: &[Sampling],
+        text: "a whole row is masked with minus infinity, so its softmax is NaN",
+        next: Next::Run,
+    },
+];
+
+pub fn run_command(launch: &[String]) -> String {
+    if launch.is_empty() {
+        "inbounds run -- YOUR TRAINING COMMAND".to_owned()
+    } else {
+        format!("inbounds run -- {}", words::command(launch))
+    }
+}
+
+pub fn ranked(explanation: &Explanation) -> Vec<(&'static Cause, String)> {
+    let applies = |cause: &&Cause| {
+        cause.families.contains(&explanation.family())
+            && cause.framework.is_none_or(|name| explanation.framework == Some(name))
+    };
+    let mut causes: Vec<_> = CAUSES.iter().filter(applies).collect();
+    let framework_labels = causes.iter().any(|cause| cause.framework.is_some() && !matches!(cause.next, Next::Model));
+    causes.retain(|cause| cause.framework.is_some() || !framework_labels || cause.families.contains(&OtherAssert));
+    let launch = &explanation.launch;
+    let command = |cause: &Cause| match cause.next {
+        Next::Config | Next::Script if !launch.is_empty() => format!("inbounds check -- {}", words::command(launch)),
+        Next::Config => "inbounds check YOUR_CONFIG".to_owned(),
+        Next::Script => "inbounds check YOUR_SCRIPT.py".to_owned(),
+        Next::Model => "inbounds check MODEL_FOLDER --data TRAINING_FILE".to_owned(),
+        Next::Labels => format!(
+            "inbounds check YOUR_LABELS --num-classes {}",
+            explanation.bound.map_or("N".to_owned(), |bound| bound.to_string())
+        ),
+        Next::Run => run_command(launch),
+    };
+    causes.into_iter().take(SHOWN).map(|cause| (cause, command(cause))).collect()
+}

@@ -1,0 +1,117 @@
+import gzip
+import html
+import json
+import textwrap
+
+import pytest
+from conftest import timesformer
+
+KERNEL = "../aten/src/ATen/native/cuda/{}:9: operator(): block: [0,0,0], thread: [2,0,0] Assertion `{}` failed.\n"
+TARGET = KERNEL.format("Loss.cu", "t >= 0 && t < n_classes")
+ERROR = "RuntimeError: CUDA error: device-side assert triggered\n"
+LATE = "CUDA kernel errors might be asynchronously reported at some other API call\n"
+DSA = "Compile with `TORCH_USE_CUDA_DSA` to enable device-side assertions.\n"
+
+
+def explain(project, log, *args):
+    process = project.run("explain", project.write("a.log", log), "--format", "json", *args)
+    result = json.loads(process.stdout)
+    assert process.returncode == (result["family"] != "none")
+    return result
+
+
+def traceback(source):
+    return f'Traceback (most recent call last):\n  File "train.py", line 7, in main\n    {source}\n'
+
+
+@pytest.mark.parametrize(
+    "log, family",
+    [
+        (TARGET, "class-target"),
+        (KERNEL.format("IndexKernel.cu", '-sizes[i] <= index && index < sizes[i] && "index out of bounds"'), "index"),
+        (KERNEL.format("a.py", "index out of bounds: 0 <= tmp4 < 32000"), "index"),
+        (KERNEL.format("Indexing.cu", "srcIndex < srcSelectDimSize"), "index-select"),
+        (KERNEL.format("IndexKernelUtils.cu", "ind >=0 && ind < ind_dim_size"), "scatter-gather"),
+        (KERNEL.format("BCECriterion.cu", "*input >= 0. && *input <= 1."), "probability-range"),
+        (KERNEL.format("TensorCompare.cu", "input[0] != 0"), "sampling"),
+        (KERNEL.format("DynamicCast.h", "false"), "other-assert"),
+        ("IndexKernel.hip:3: f: Device-side assertion `*totalElements <= srcSize' failed.", "other-assert"),
+        ("IndexError: index 5 is out of bounds for dimension 0 with size 5", "index"),
+        ("RuntimeError: index 5 is out of bounds for dimension 0 with size 5", "scatter-gather"),
+        (TARGET + "RuntimeError: cuDNN error: CUDNN_STATUS_NOT_INITIALIZED", "class-target"),
+        (ERROR, "unknown"),
+        ("RuntimeError: CUDA error: CUBLAS_STATUS_EXECUTION_FAILED", "unknown"),
+        ("CUDA out of memory\nCUBLAS_STATUS_ALLOC_FAILED\n" + DSA, "none"),
+        ("RuntimeError: CUDA error: no kernel image is available\n" + DSA, "none"),
+        ("IndexError: index 5 is out of bounds for axis 0 with size 5", "none"),
+        ("epoch 1 loss 0.3\n", "none"),
+    ],
+)
+def test_families(project, log, family):
+    assert explain(project, log)["family"] == family
+
+
+NOTEBOOK = {"cells": [{"cell_type": "code", "source": [], "outputs": [{"text": [TARGET]}]}]}
+FORMS = {
+    "colour": TARGET.replace("0", "\x1b[1;36m0\x1b[0m"),
+    "bar": " 40%|##  | 4/10 [00:01<00:02]\r" + TARGET,
+    "wrapped": "\n".join(TARGET[at : at + 11] for at in range(0, len(TARGET), 11)),
+    "markdown": TARGET.replace("`", "").replace("\n", " "),
+    "html": html.escape(html.escape(TARGET)),
+    "utf16": TARGET.encode("utf-16"),
+    "invalid": b"\xfe\x80\n" + TARGET.encode() + b"\xff",
+    "gzip": gzip.compress(TARGET.encode()),
+    "cut gzip": gzip.compress((TARGET * 50).encode())[:-8],
+    "notebook": json.dumps(NOTEBOOK),
+    "repeats": TARGET * 10_000,
+    "across blocks": "x" * (2**20 - len(TARGET) + 20) + TARGET,
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_logs_as_they_arrive(project, form):
+    result = explain(project, FORMS[form])
+    assert result["family"] == "class-target"
+    assert "t >= 0 && t < n_classes" in result["quote"]
+
+
+def test_the_cpu_twin_gives_the_value(project):
+    result = explain(project, traceback("loss(x, y)") + "IndexError: Target 255 is out of bounds.\n")
+    assert (result["value"], result["traceback_trusted"]) == (255, True)
+
+
+def test_whether_the_traceback_can_be_trusted(project):
+    assert explain(project, traceback("n = int(x.max())") + ERROR + LATE + DSA)["traceback_trusted"] is False
+    assert explain(project, TARGET + traceback("y[i] = 1") + ERROR + DSA)["traceback_trusted"] is True
+
+
+def test_the_run_is_described(project):
+    log = """
+        Epoch: [0] [120/36571] loss: 2.2
+        [rank1]:   File "/x/detectron2/engine/train_loop.py", line 1, in run
+        [rank1]: RuntimeError: CUDA error: device-side assert triggered
+        [rank0]: RuntimeError: Connection closed by peer
+        Please try a smaller batch size.
+    """
+    result = explain(project, textwrap.dedent(log))
+    assert [result[key] for key in ("framework", "epoch", "step", "rank")] == ["detectron2", 0, 120, 1]
+    assert "smaller batch" in result["will_not_help"][0]
+
+
+def test_it_follows_through_to_the_record(project):
+    config = timesformer(project, "a.mp4 1\nb.mp4 6\n")
+    launched = f"$ python tools/run_net.py \\\n  --cfg {config} NUM_GPUS 4\n"
+    for result in [explain(project, launched + TARGET), explain(project, TARGET, config)]:
+        place = result["check"]["findings"][0]["locations"][0]
+        assert (place["path"], place["line"]) == ("data/train.csv", 2)
+
+
+def test_standard_input_and_control_characters(project):
+    text = project.run("explain", input="\x1b]0;x\x07" + TARGET.replace("failed", "\x9b\x08")).stdout
+    assert "class label" in text
+    assert not set(text) & set("\x1b\x07\x9b\x08")
+
+
+def test_a_log_that_cannot_be_read_is_no_all_clear(project):
+    assert project.run("explain", "absent.log").returncode == 2
+    assert project.run("explain", project.write("empty.log", "")).returncode == 2
