@@ -1,3 +1,4 @@
+import ast
 import pickle
 import subprocess
 import sys
@@ -34,3 +35,14 @@ def test_the_package_has_the_command():
     process = subprocess.run([sys.executable, "-m", "inbounds", "check", EXAMPLE], capture_output=True, text=True)
     assert process.returncode == 1
     assert "crash" in process.stdout
+
+
+def test_explain_gives_typed_results():
+    explanation = inbounds.explain(text="IndexError: Target 3 is out of bounds.", project=EXAMPLE)
+    assert (explanation.family, explanation.value, explanation.findings[0].values) == ("class-target", 3, (3,))
+    assert explanation.causes[0].command.startswith("inbounds ")
+
+
+def test_the_guard_is_valid_python_3_7():
+    for file in (ROOT / "python/inbounds/_guard").glob("*.py"):
+        assert ast.parse(file.read_text(), feature_version=(3, 7)).body

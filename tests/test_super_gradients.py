@@ -6,7 +6,8 @@ from super_gradients.training.transforms import DetectionRescale, DetectionTarge
 DATA = dict(root="data", classes=["a", "b"])
 def loader(split):
     transforms = [DetectionRescale(output_shape=(64, 64)), {transform}]
-    return DataLoader(YoloDarknetFormatDetectionDataset(DATA["root"], split, split, DATA["classes"], transforms=transforms))
+    data = YoloDarknetFormatDetectionDataset(DATA["root"], split, split, DATA["classes"], transforms=transforms)
+    return DataLoader(data)
 from super_gradients.training import models
 N = len(DATA["classes"])
 params = dict(

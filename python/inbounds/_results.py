@@ -37,13 +37,7 @@ class Finding:
 
 
 @dataclass(frozen=True)
-class Report:
-    """The result of `check`. Printing it gives the command's own text."""
-
-    verdict: Literal["crash", "silent-error", "unknown", "clean"]
-    framework: str | None
-    num_classes: int | None
-    findings: tuple[Finding, ...]
+class _Result:
     _json: str = field(repr=False)
     _text: str = field(repr=False, compare=False)
 
@@ -54,6 +48,41 @@ class Report:
 
     def __str__(self) -> str:
         return self._text
+
+
+@dataclass(frozen=True)
+class Report(_Result):
+    """The result of `check`. Printing it gives the command's own text."""
+
+    verdict: Literal["crash", "silent-error", "unknown", "clean"]
+    framework: str | None
+    num_classes: int | None
+    findings: tuple[Finding, ...]
+
+
+@dataclass(frozen=True)
+class Cause:
+    cause: str
+    command: str
+
+
+@dataclass(frozen=True)
+class Explanation(_Result):
+    """The result of `explain`. Printing it gives the command's own text."""
+
+    family: str
+    framework: str | None
+    message: str | None
+    quote: str | None
+    value: int | None
+    bound: int | None
+    traceback_trusted: bool | None
+    epoch: int | None
+    step: int | None
+    rank: int | None
+    causes: tuple[Cause, ...]
+    findings: tuple[Finding, ...]
+    """What the check of the project found, if there was one."""
 
 
 def _finding(record: dict[str, Any]) -> Finding:
@@ -67,3 +96,10 @@ def report(json_text: str, text: str) -> Report:
     record = json.loads(json_text)
     findings = tuple(map(_finding, record["findings"]))
     return Report(**_arguments(Report, record, findings=findings, _json=json_text, _text=text))
+
+
+def explanation(json_text: str, text: str) -> Explanation:
+    record = json.loads(json_text)
+    causes = tuple(Cause(**_arguments(Cause, one)) for one in record["causes"])
+    findings = tuple(map(_finding, record["check"]["findings"] if record["check"] else ()))
+    return Explanation(**_arguments(Explanation, record, causes=causes, findings=findings, _json=json_text, _text=text))

@@ -20,6 +20,7 @@ mod plan;
 mod report;
 mod request;
 mod rules;
+mod run;
 mod scan;
 mod words;
 

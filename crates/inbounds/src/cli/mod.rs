@@ -41,6 +41,9 @@ pub enum Command {
         #[arg(long, value_enum, default_value_t = Plain::Text)]
         format: Plain,
     },
+    /// During the run: name the op, line, value, bound and sample in any PyTorch script
+    #[command(after_help = "Exit status: the command's own, or 1 if the check before it says `crash`.")]
+    Run(crate::run::Options),
     /// Print a rule's page, or list the rules
     Rule {
         #[arg(value_parser = rule_name, hide_possible_values = true)]
@@ -133,6 +136,7 @@ pub fn run(args: impl IntoIterator<Item = OsString>) -> u8 {
                 Err(problem) => fail(&format!("cannot read {problem}")),
             }
         }
+        Command::Run(options) => crate::run::run(&options),
         Command::Rule { all: true, .. } => print(&rules::reference(), 0),
         Command::Rule { name, .. } => {
             let index = || rules::ALL.iter().map(|rule| format!("{:<26}{}\n", rule.name, rule.summary)).collect();

@@ -52,10 +52,12 @@ pub fn traceback(before: &str, after: &str, head: &str, signature: &Signature) -
     let end = error
         .find_at(&whole, line_start)
         .map(|found| found.start())
-        .or_else(|| Some(error.find_iter(before).last()?.start()))?;
+        .or_else(|| Some(error.find_iter(before).last()?.start()))
+        .unwrap_or(0);
     let start = whole[..end].rfind("Traceback (most recent call last)").unwrap_or(end);
     let frame = pattern!(r#"File "([^"\n]+)", line ([0-9]+)|(?m)^(?:File )?(\S+\.py)(?::([0-9]+),)? in "#);
-    let frames: Vec<_> = frame.captures_iter(&whole[start..end]).collect();
+    let frames: Vec<_> =
+        frame.captures_iter(&whole[start..end]).filter(|_| !whole[start..end].contains("launch_agent")).collect();
     let Some(last) = frames.last() else {
         let reason = "the process was aborted before Python could print one, and any traceback here is the launcher's";
         return pattern!(r"watchdog thread terminated|terminate called").is_match(&whole).then_some(Traceback {
@@ -149,7 +151,8 @@ pub fn launch_line(text: &str) -> Option<Vec<String>> {
     let end = (script + 1..words.len()).find(|at| {
         words[*at].starts_with(['|', '>', '&', ';'])
             || words[*at].starts_with("2>")
-            || (!words[at - 1].starts_with('-') && words.get(*at..at + 2).is_some_and(is_prose))
+            || ((!words[at - 1].starts_with('-') || words[at - 1].contains('='))
+                && words.get(*at..at + 2).is_some_and(is_prose))
     });
     Some(words[..end.unwrap_or(words.len()).min(200)].to_vec())
 }

@@ -108,8 +108,9 @@ pub fn readable(bytes: &[u8]) -> String {
     static CODES: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(r"(?:\x1b|\\x1b|\\u001b|␛)\[[0-9;?]*[A-Za-z]|\[[0-9][0-9;]*m").expect("a valid pattern")
     });
-    let text = String::from_utf8_lossy(bytes).replace("\r\n", "\n").replace('\r', "\n").replace("&amp;amp;", "&amp;");
-    html_escape::decode_html_entities(&CODES.replace_all(&text, "")).into_owned()
+    let text = String::from_utf8_lossy(bytes).replace("\r\n", "\n").replace('\r', "\n");
+    // Text that passed through two web pages is escaped twice.
+    html_escape::decode_html_entities(&html_escape::decode_html_entities(&CODES.replace_all(&text, ""))).into_owned()
 }
 
 /// The log line around a match, joined up again if it was wrapped, and cut to the part that matters.
@@ -121,7 +122,8 @@ fn quote(bytes: &[u8], start: usize, end: usize) -> String {
     let from = start.saturating_sub(400);
     let from = bytes[from..start].iter().rposition(is_break).map_or(from, |at| from + at + 1);
     let to = bytes.len().min(end + 160);
-    let to = bytes[end..to].iter().position(is_break).map_or(to, |at| end + at);
+    let wrapped_end = memchr::memmem::find(&bytes[end..to.min(end + 60)], b" failed.").map(|at| at + 8);
+    let to = wrapped_end.or_else(|| bytes[end..to].iter().position(is_break)).map_or(to, |at| end + at);
     let (lead, rest) = (readable(&bytes[from..start]), readable(&bytes[start..to]).replace('\n', ""));
     let lead = KERNEL_LINE.find(&lead).map_or(lead.as_str(), |found| found.as_str());
     let lead = lead
