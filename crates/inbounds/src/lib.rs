@@ -9,6 +9,7 @@ mod explain;
 mod finding;
 mod formats;
 mod frameworks;
+mod init;
 mod input;
 mod limits;
 mod locate;
@@ -22,6 +23,7 @@ mod request;
 mod rules;
 mod run;
 mod scan;
+mod settings_file;
 mod words;
 
 #[cfg(feature = "internals")]

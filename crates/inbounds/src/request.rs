@@ -27,6 +27,18 @@ pub struct Request {
     #[arg(long, value_name = "PATH")]
     pub data: Vec<PathBuf>,
 
+    /// The column of a table, or the array of an npz file, that holds the labels
+    #[arg(long, value_name = "NAME")]
+    pub column: Option<String>,
+
+    /// What kind of labels PATH and --data hold, if that is not recognised
+    #[arg(long, value_name = "KIND", value_enum)]
+    pub labels: Option<LabelKind>,
+
+    /// Read the sizes of heads and embeddings from a safetensors or .pth file
+    #[arg(long, value_name = "FILE")]
+    pub checkpoint: Option<PathBuf>,
+
     /// An override, as the framework would take it on its command line
     #[arg(long, value_name = "KEY=VALUE", value_parser = pair)]
     pub set: Vec<(String, String)>,
@@ -46,6 +58,17 @@ pub struct Request {
     /// The line that starts training, as you would type it
     #[arg(last = true, value_name = "LAUNCH")]
     pub launch: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum, serde::Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum LabelKind {
+    Coco,
+    Yolo,
+    Voc,
+    Table,
+    Array,
+    Masks,
 }
 
 fn pair(text: &str) -> Result<(String, String), String> {
@@ -69,7 +92,10 @@ impl Request {
     pub fn words(&self, extra: &[String]) -> Vec<String> {
         let shown = |path: &PathBuf| path.to_string_lossy().into_owned();
         let joined = |(left, right): &(String, String)| format!("{left}={right}");
-        let flags: [(&str, Vec<String>); 6] = [
+        let flags: [(&str, Vec<String>); 9] = [
+            ("--column", self.column.iter().cloned().collect()),
+            ("--labels", self.labels.iter().map(|kind| format!("{kind:?}").to_lowercase()).collect()),
+            ("--checkpoint", self.checkpoint.iter().map(shown).collect()),
             ("--framework", self.framework.iter().cloned().collect()),
             ("--num-classes", self.num_classes.iter().map(i64::to_string).collect()),
             ("--ignore-index", self.ignore_index.iter().map(i64::to_string).collect()),

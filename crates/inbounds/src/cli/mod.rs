@@ -44,6 +44,8 @@ pub enum Command {
     /// During the run: name the op, line, value, bound and sample in any PyTorch script
     #[command(after_help = "Exit status: the command's own, or 1 if the check before it says `crash`.")]
     Run(crate::run::Options),
+    /// Draft an inbounds.toml from the labels found, for your own training code
+    Init(Request),
     /// Print a rule's page, or list the rules
     Rule {
         #[arg(value_parser = rule_name, hide_possible_values = true)]
@@ -137,6 +139,16 @@ pub fn run(args: impl IntoIterator<Item = OsString>) -> u8 {
             }
         }
         Command::Run(options) => crate::run::run(&options),
+        Command::Init(request) => match crate::init::init(&request) {
+            Ok(text) => print(
+                &format!(
+                    "Wrote inbounds.toml. Review it, then run `inbounds check`.\n\n{}",
+                    crate::output::terminal::lines(&text)
+                ),
+                0,
+            ),
+            Err(problem) => fail(&problem.to_string()),
+        },
         Command::Rule { all: true, .. } => print(&rules::reference(), 0),
         Command::Rule { name, .. } => {
             let index = || rules::ALL.iter().map(|rule| format!("{:<26}{}\n", rule.name, rule.summary)).collect();

@@ -1,9 +1,12 @@
 //! Readers that stream records, with their byte spans, out of label files. They know no framework and no limit.
 
 pub mod cell;
+pub mod checkpoint;
 pub mod coco;
 pub mod json;
 pub mod mask;
+pub mod nifti;
 pub mod npy;
 pub mod picture;
+pub mod table;
 pub mod voc;

@@ -181,6 +181,10 @@ impl Archive {
         Ok(Self { path: path.to_owned(), zip })
     }
 
+    pub fn names(&self) -> Vec<String> {
+        entry_names(&self.zip).iter().filter_map(|name| name.strip_suffix(".npy")).map(str::to_owned).collect()
+    }
+
     pub fn array(&mut self, name: &str) -> Result<Array<'_>, Problem> {
         let entry = self.zip.by_name(&format!("{name}.npy")).map_err(|error| match error {
             zip::result::ZipError::FileNotFound => {
@@ -190,4 +194,8 @@ impl Archive {
         })?;
         Array::parse(&self.path, entry)?.bounded()
     }
+}
+
+pub fn entry_names(archive: &ZipArchive<BufReader<File>>) -> Vec<String> {
+    archive.file_names().flatten().map(|name| name.to_string()).collect()
 }

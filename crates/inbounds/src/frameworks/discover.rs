@@ -11,7 +11,7 @@ use crate::finding::Finding;
 use crate::place::{InFile, Place};
 use crate::plan::Plan;
 use crate::request::Request;
-use crate::{paths, words};
+use crate::{paths, settings_file, words};
 
 const CONFIG_EXTENSIONS: [&str; 4] = ["yaml", "yml", "py", "sh"];
 
@@ -21,12 +21,19 @@ pub struct Target {
     extension: String,
     text: OnceCell<String>,
     yaml: OnceCell<(Node, Chain)>,
+    inherited: OnceCell<(Node, Chain)>,
 }
 
 impl Target {
     fn new(path: &Path) -> Self {
         let extension = if path.is_dir() { String::new() } else { paths::extension(path) };
-        Self { path: paths::tidy(path), extension, text: OnceCell::new(), yaml: OnceCell::new() }
+        Self {
+            path: paths::tidy(path),
+            extension,
+            text: OnceCell::new(),
+            yaml: OnceCell::new(),
+            inherited: OnceCell::new(),
+        }
     }
 
     /// Whether it is a file with this extension whose text holds any of the signs.
@@ -48,6 +55,19 @@ impl Target {
         &self.chain().0
     }
 
+    /// The config as `load` resolves it, for a framework with rules of its own for inheritance.
+    pub fn inherited(&self, load: impl FnOnce(&mut Chain) -> Node) -> &Node {
+        let loaded = self.inherited.get_or_init(|| {
+            let mut chain = Chain::default();
+            (load(&mut chain), chain)
+        });
+        &loaded.0
+    }
+
+    fn chains(&self) -> impl Iterator<Item = &Chain> {
+        [&self.chain().1].into_iter().chain(self.inherited.get().map(|(_, chain)| chain))
+    }
+
     pub fn has(&self, key: &str) -> bool {
         self.yaml().get(key).is_some_and(|node| !node.is_unknown())
     }
@@ -59,7 +79,7 @@ impl Target {
     /// Whether another candidate includes it or names it, which makes it a part and not a whole.
     fn is_part_of(&self, other: &Self) -> bool {
         let named = other.mentions("py", &[&paths::name(&self.path)]);
-        self.path != other.path && (named || other.chain().1.files.contains(&self.path))
+        self.path != other.path && (named || other.chains().any(|chain| chain.files.contains(&self.path)))
     }
 }
 
@@ -77,15 +97,23 @@ pub fn choose<'a>(request: &'a Request, plan: &mut Plan) -> Described<(Project<'
     path.metadata().in_file(&path)?;
     let target = Target::new(&path);
     project.aim(&target.path);
-    match named
-        .filter(|_| !path.is_dir())
-        .or_else(|| target.framework().filter(|found| named.is_none_or(|named| named.name == found.name)))
-    {
+    if request.labels.is_some() && named.is_none() {
+        return Ok((project, None));
+    }
+    // A folder of images is a dataset only if no config beside it says more, and masks are not class folders.
+    let own = || {
+        target.framework().filter(|found| named.map_or(found.name != "imagefolder", |named| named.name == found.name))
+    };
+    match named.filter(|named| !path.is_dir() || named.name == "imagefolder").or_else(own) {
         Some(framework) => Ok((project, Some(framework))),
         None if path.is_dir() => in_folder(project, &path, named, plan),
         None if !CONFIG_EXTENSIONS.contains(&target.extension.as_str()) => Ok((project, None)),
         None => {
-            if let Some(problem) = target.chain().1.problems.first().cloned().or_else(|| ConfigFile::read(&path).err())
+            if let Some(problem) = target
+                .chains()
+                .find_map(|chain| chain.problems.first())
+                .cloned()
+                .or_else(|| ConfigFile::read(&path).err())
             {
                 return Err(problem.into());
             }
@@ -117,8 +145,14 @@ fn in_folder<'a>(
     let own = Target::new(folder);
     let explicit = request.path.is_some();
     // Labels and a class count are a whole request, whatever else lies in the working directory.
-    if !explicit && !request.data.is_empty() && request.num_classes.is_some() {
+    let describes_model = request.num_classes.is_some() || request.checkpoint.is_some();
+    if !explicit && !request.data.is_empty() && describes_model {
         return Ok((project, named));
+    }
+    let settings = folder.join(settings_file::NAME);
+    if named.is_none() && settings.is_file() && !settings_file::read(&settings)?.0.fields.is_empty() {
+        project.aim(&settings);
+        return Ok((project, None));
     }
     let wanted = |framework: &&Framework| named.is_none_or(|named| named.name == framework.name);
     let files = paths::nearby_files(folder, 4).into_iter().filter(|file| {
@@ -136,7 +170,8 @@ fn in_folder<'a>(
             if explicit || request.data.is_empty() {
                 project.aim(folder);
             }
-            Ok((project, named.or_else(|| own.framework())))
+            let are_masks = !request.ignore_index.is_empty() || request.labels.is_some();
+            Ok((project, named.or_else(|| own.framework().filter(|_| !are_masks))))
         }
         [(framework, target)] => {
             plan.note(format!("checked {}, the one config found", paths::shown(&target.path)));

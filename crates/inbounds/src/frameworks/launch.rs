@@ -5,8 +5,17 @@ use crate::paths;
 
 /// Stands for a word of a shell script that only running it would tell.
 pub const UNKNOWN_WORD: &str = "$(...)";
-const CONFIG_FLAGS: [&str; 8] =
-    ["-c", "--config", "--cfg", "--config-file", "--config_file", "--data", "--model_name_or_path", "--config_name"];
+const CONFIG_FLAGS: [&str; 9] = [
+    "--data-dir",
+    "-c",
+    "--config",
+    "--cfg",
+    "--config-file",
+    "--config_file",
+    "--data",
+    "--model_name_or_path",
+    "--config_name",
+];
 
 #[derive(Clone, Debug, Default)]
 pub struct Launch {

@@ -15,13 +15,14 @@ pub struct Project<'a> {
     pub request: &'a Request,
     pub launch: Launch,
     pub target: Option<PathBuf>,
+    pub checkpoint: Option<super::checkpoint::Checkpoint<'a>>,
     /// Where training may be started from, the likeliest first.
     roots: Vec<PathBuf>,
 }
 
 impl<'a> Project<'a> {
     pub fn new(request: &'a Request, launch: Launch) -> Self {
-        Self { request, launch, target: None, roots: vec![PathBuf::from(".")] }
+        Self { request, launch, target: None, checkpoint: None, roots: vec![PathBuf::from(".")] }
     }
 
     pub fn aim(&mut self, target: &Path) {
@@ -120,7 +121,12 @@ impl<'a> Project<'a> {
         plan: &mut Plan,
     ) -> Option<(i64, Setting)> {
         let help = "give it with --num-classes N";
-        let fault = match (self.given_count(), node, default) {
+        let saved = self
+            .checkpoint
+            .as_ref()
+            .filter(|_| node.map_or(default.is_none(), Node::is_unknown))
+            .and_then(|checkpoint| checkpoint.classes(plan));
+        let fault = match (self.given_count().or(saved), node, default) {
             (Some(given), ..) | (None, None, Some(given)) => return Some(given),
             (None, None, None) => Finding::unresolved(format!("{key} was not found"), help),
             (None, Some(node), _) => match node.int() {
@@ -166,6 +172,11 @@ impl<'a> Project<'a> {
     }
 }
 
+pub fn is_split_name(folder: &Path) -> bool {
+    ["train", "training", "val", "valid", "validation", "eval", "evaluation", "test", "testing"]
+        .contains(&paths::name(folder).to_lowercase().as_str())
+}
+
 /// Guesses a split from the last parts of a path.
 pub fn split_of(path: &Path) -> &'static str {
     let parts = paths::relative(path);
@@ -175,7 +186,7 @@ pub fn split_of(path: &Path) -> &'static str {
         let has = |known: &[&str]| words.iter().any(|word| known.contains(word));
         [
             ("train", has(&["train", "training", "trainval"])),
-            ("val", has(&["val", "valid", "validation", "dev", "eval"])),
+            ("val", has(&["val", "valid", "validation", "dev", "eval", "evaluation"])),
             ("test", has(&["test", "testing"])),
         ]
         .into_iter()

@@ -29,7 +29,7 @@ pub fn position(place: &Place) -> String {
     }
 }
 
-fn lines(text: &str) -> String {
+pub fn lines(text: &str) -> String {
     text.split('\n').map(printable).collect::<Vec<_>>().join("\n")
 }
 

@@ -58,6 +58,7 @@ pub enum Defect {
     ImageSizeMismatch,
     StrayFolder,
     EmptyFolder,
+    UnlistedFolder,
     BoxEdgeAsClass,
     InstanceLost,
     InstanceUndecided,

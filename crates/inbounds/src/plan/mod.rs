@@ -88,6 +88,12 @@ pub struct Field {
     /// The framework's own account of a value out of range, which replaces the general diagnosis.
     pub cause: Option<String>,
     pub help: Option<String>,
+    /// The same for one value that is ordinarily valid: the value, the cause and the help.
+    pub exception: Option<(i64, String, String)>,
+    /// Other settings to show with such a finding.
+    pub related: Vec<crate::place::Place>,
+    /// How the names of its tensor in a checkpoint end, and how many rows that has beyond the limit.
+    pub weights: Option<(Vec<String>, i64)>,
     /// Printed with any finding about this field.
     pub caveat: Option<String>,
     /// Settings that must follow the limit when it is raised.
@@ -253,6 +259,8 @@ pub enum Step {
     Offset(i64),
     LowestByte,
     Constant(i64),
+    /// Every id that is not negative becomes 0.
+    Merged,
 }
 
 #[derive(Clone)]

@@ -60,6 +60,24 @@ pub enum Files {
         coco: PathBuf,
         folder: PathBuf,
     },
+    /// The folders themselves are the labels.
+    ClassFolders(ClassFolders),
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct ClassFolders {
+    pub root: PathBuf,
+    pub loader: Loader,
+    /// Names by index, shared by every split. Without it each split is numbered on its own.
+    pub class_map: Option<Vec<String>>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Loader {
+    /// Every direct subfolder, by code point.
+    Torchvision,
+    /// Every folder that directly holds an image, in natural order.
+    Timm,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -98,6 +116,7 @@ impl Files {
     /// The file or folder that stands for these files in a message.
     pub fn path(&self) -> &Path {
         match self {
+            Self::ClassFolders(folders) => &folders.root,
             Self::One(path) | Self::Instances { folder: path, .. } => path,
             Self::Paired(Pairing { list: Some(ImageList::Paths(path)), .. }) => path,
             Self::Each(walk) | Self::Paired(Pairing { labels: walk, .. }) => &walk.folder,
@@ -121,6 +140,37 @@ pub enum Format {
         frames: PathBuf,
     },
     Instances(Augmentation),
+    Table(Column),
+    /// NumPy or NIfTI. `name` picks an array out of an archive.
+    Array {
+        name: Option<String>,
+    },
+    /// Goes with `Files::ClassFolders`, which leaves nothing more to read.
+    Folders,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Column {
+    /// `None` takes the column that has a label's usual name.
+    pub name: Option<String>,
+    pub measure: Measure,
+    /// Text labels, by index.
+    pub names: Vec<String>,
+    /// Whether the loader expects commas and no empty rows.
+    pub strict: bool,
+}
+
+/// What is tallied of each row.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub enum Measure {
+    #[default]
+    Values,
+    /// Targets that need only be numbers. Each counts as 0.
+    Reals,
+    /// The position of a list's last item, not counting `padding`.
+    LastPosition { padding: Option<i64> },
+    /// The id of each of these tokens that the text holds.
+    Contains(Vec<(String, i64)>),
 }
 
 impl Format {
@@ -134,6 +184,7 @@ impl Format {
         match self {
             Self::Coco(_) | Self::Yolo(_) | Self::ClipList(_) => true,
             Self::Voc { names } => names.is_empty(),
+            Self::Table(column) => column.measure == Measure::Values && column.names.is_empty(),
             _ => false,
         }
     }
@@ -145,6 +196,10 @@ impl Format {
             Self::Mask(_) => "pixel",
             Self::ClipList(_) | Self::Templates { .. } => "clip",
             Self::Instances(_) => "instance",
+            Self::Table(Column { measure: Measure::LastPosition { .. }, .. }) => "row",
+            Self::Table(Column { measure: Measure::Contains(_), .. }) => "token",
+            Self::Table(_) | Self::Array { .. } => "value",
+            Self::Folders => "image",
         }
     }
 }

@@ -7,7 +7,7 @@ use super::faulty_labels::{self, Culprits};
 use super::{Evidence, View, splits_disagree};
 use crate::config::Origin;
 use crate::finding::{Action, Finding, Remedy, Renumbering, Strategy};
-use crate::plan::{Field, Format, Setting, Step};
+use crate::plan::{Defect, Field, Format, Setting, Step};
 use crate::words::{counted, listed, quoted};
 
 /// labelImg lists this many names of its own before the user's.
@@ -39,7 +39,7 @@ pub fn explain(finding: Finding, evidence: &Evidence, field: &Field, views: &[&V
             && !views.iter().flat_map(|view| &view.source.steps).any(|step| !matches!(step, Step::LowestByte)),
         is_mask: matches!(views[0].source.format, Format::Mask(_)),
     };
-    let mut finding = numbering.diagnose(finding, views);
+    let mut finding = numbering.diagnose(finding.related(field.related.iter().cloned()), views);
     if let Some(caveat) = &field.caveat {
         finding.cause = Some(finding.cause.map_or(caveat.clone(), |cause| format!("{cause}. {caveat}")));
     }
@@ -102,13 +102,26 @@ pub fn reindex(culprits: &Culprits) -> Option<Remedy> {
 impl Numbering<'_, '_> {
     fn diagnose(&self, finding: Finding, active: &[&View]) -> Finding {
         let bad = faulty_labels::values(self.culprits);
+        let own = self
+            .field
+            .exception
+            .as_ref()
+            .filter(|(value, ..)| self.culprits.iter().all(|(_, label)| label.index == Some(*value)));
+        if let Some((_, cause, help)) = own {
+            return finding.cause(cause).help(help);
+        }
+        if let Some(cause) = &self.field.cause {
+            return Finding { help: self.field.help.clone(), ..finding.cause(cause) };
+        }
+        if self.views.iter().any(|view| view.tally.defects.contains_key(&Defect::StrayFolder)) {
+            return finding
+                .cause("a stray folder takes an index, and pushes the last real class out")
+                .help("delete the stray folder; do not raise the class count");
+        }
         let (Some(&lowest), Some(&highest)) = (self.used.first(), self.used.last()) else {
             return self.markers(finding);
         };
         let (first, size) = (self.field.first_class, self.size);
-        if let Some(cause) = &self.field.cause {
-            return Finding { help: self.field.help.clone(), ..finding.cause(cause) };
-        }
         if let Some((title, switch)) = self.switched_table() {
             return self.without_table(finding, title, switch, highest);
         }

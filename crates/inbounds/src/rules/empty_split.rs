@@ -33,8 +33,9 @@ fn check(evidence: &Evidence) -> Vec<Finding> {
             _ => format!("the loader drops every label of the {} split", source.split),
         };
         let alone = !evidence.views.iter().any(|other| other.source.field == source.field && other.source.trains == source.trains && keeps_any(other));
+        let only_backgrounds = !source.trains && view.tally.total == 0 && view.tally.images > 0 && matches!(&source.format, crate::plan::Format::Yolo(rules) if rules.drops_image);
         let any_label = evidence.views.iter().any(|other| other.tally.total > 0);
-        let finding = match source.when_empty.clone().filter(|_| alone) {
+        let finding = match source.when_empty.clone().filter(|_| alone && !only_backgrounds) {
             Some(outcome) => Finding::of(&RULE, message, outcome),
             None if view.tally.total == 0 && (source.trains || !any_label) => Finding::new(&RULE, Effect::Unknown, message),
             None => Finding::new(&RULE, Effect::Warning, message),

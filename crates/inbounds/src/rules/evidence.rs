@@ -173,6 +173,7 @@ impl<'a> View<'a> {
                 Step::ReduceZero(_) => Some(if value == 0 || value == 255 { 255 } else { value.saturating_sub(1) }),
                 Step::Offset(offset) => Some(value.saturating_add(*offset)),
                 Step::LowestByte => Some(value & 255),
+                Step::Merged => Some(value.min(0)),
                 Step::Constant(constant) => Some(*constant),
             };
             let Some(next) = next else { return Ok(None) };

@@ -53,7 +53,7 @@ fn finding(evidence: &Evidence, field: &Field, views: &[&View]) -> Option<Findin
 /// Where values are too many to keep, those in the middle are vouched for only by the ones on each side of them.
 fn unjudged(views: &[&View]) -> Option<Finding> {
     use crate::plan::Step;
-    let in_order = |view: &View| view.source.steps.iter().all(|step| matches!(step, Step::Offset(_) | Step::Constant(_)));
+    let in_order = |view: &View| view.source.steps.iter().all(|step| matches!(step, Step::Offset(_) | Step::Constant(_) | Step::Merged));
     let ends_are_judged = |view: &View| {
         let middle = view.labels.len() / 2;
         [&view.labels[..middle], &view.labels[middle..]].iter().all(|half| half.iter().all(|label| label.key.skip.is_none()))

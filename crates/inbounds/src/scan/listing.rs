@@ -28,6 +28,10 @@ impl Item {
 /// Text files that labelling tools leave among the labels.
 const COMPANIONS: [&str; 5] = ["classes.txt", "labels.txt", "README.txt", "README.dataset.txt", "README.roboflow.txt"];
 
+pub fn is_companion(file: &Path) -> bool {
+    file.file_name().is_some_and(|name| COMPANIONS.iter().any(|known| name == *known))
+}
+
 /// The files to read, and a tally of what was noticed in finding them.
 pub fn list(files: &Files, scanner: &Scanner) -> (Vec<Item>, Tally) {
     let mut collector = Collector::new(scanner.deep);
@@ -41,6 +45,7 @@ pub fn list(files: &Files, scanner: &Scanner) -> (Vec<Item>, Tally) {
             None => Ok(paired(pairing, scanner, &mut collector)),
             Some(list) => listed(pairing, list, &mut collector),
         },
+        Files::ClassFolders(rules) => super::class_folders::tally(rules, scanner, &mut collector).map(|()| Vec::new()),
         Files::Instances { coco, folder } => super::instances::list(coco, folder, scanner),
     };
     let items = items.unwrap_or_else(|problem| {
@@ -102,7 +107,7 @@ impl Walk {
 fn label_names(walk: &Walk, collector: &mut Collector) -> Vec<PathBuf> {
     let (mut names, problems) = walk.names();
     problems.into_iter().for_each(|problem| collector.problem(problem));
-    names.retain(|name| !name.file_name().is_some_and(|name| COMPANIONS.iter().any(|known| name == *known)));
+    names.retain(|name| !is_companion(name));
     names
 }
 

@@ -1,5 +1,7 @@
 //! Runs a plan's sources into tallies.
 
+mod arrays;
+mod class_folders;
 mod clips;
 mod coco;
 mod collector;
@@ -8,6 +10,7 @@ mod images;
 mod instances;
 pub mod listing;
 mod masks;
+mod tables;
 mod tally;
 mod voc;
 mod yolo;
@@ -18,6 +21,7 @@ pub use collector::{Collector, Sighting, Spot};
 use indicatif::ProgressBar;
 pub use listing::Item;
 pub use tally::{Category, Example, Key, Stat, Tally};
+pub use voc::names as voc_names;
 
 use crate::parallel;
 use crate::place::Problem;
@@ -78,6 +82,10 @@ impl Scanner {
             Format::Coco(rules) => coco::scan(&item.path, rules, self, collector).map(drop),
             Format::Yolo(rules) => yolo::scan(item, rules, collector),
             Format::Voc { names } => voc::scan(item, names, collector),
+            Format::Table(column) => tables::scan(&item.path, column, collector),
+            Format::Array { name } => arrays::scan(&item.path, name.as_deref(), collector),
+            Format::Mask(_) if crate::formats::nifti::is_nifti(&item.path) => arrays::scan(&item.path, None, collector),
+            Format::Folders => Ok(()),
             Format::Mask(pixels) => masks::scan(item, *pixels, collector),
             Format::ClipList(rules) => clips::scan_list(&item.path, rules, collector),
             Format::Templates { videos, frames } => clips::scan_templates(&item.path, videos, frames, collector),

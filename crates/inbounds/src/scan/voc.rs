@@ -23,7 +23,7 @@ pub fn scan(item: &Item, names: &[String], collector: &mut Collector) -> Result<
         let spot = Spot { bbox, image: image.clone(), ..Spot::text(object.name_span, object.span) };
         let cell = match names.iter().position(|name| *name == object.name) {
             Some(index) => Cell::Int(index as i64),
-            None if names.is_empty() => Cell::parse(object.name.as_bytes()),
+            None if names.is_empty() || object.name.is_empty() => Cell::parse(object.name.as_bytes()),
             None => Cell::Text(object.name.as_str().into()),
         };
         collector.cell(&cell, 1, None, &spot);
@@ -40,4 +40,16 @@ pub fn scan(item: &Item, names: &[String], collector: &mut Collector) -> Result<
         images::inspect(&image, size, collector);
     }
     Ok(())
+}
+
+/// The names that occur in these files. One that cannot be read is reported when the labels are scanned.
+pub fn names(files: &crate::plan::Files) -> std::collections::BTreeSet<String> {
+    let (items, _) = super::listing::list(files, &super::Scanner::quiet(1, false));
+    items
+        .iter()
+        .filter_map(|item| voc::read(&item.path).ok())
+        .flat_map(|annotation| annotation.objects)
+        .map(|object| object.name)
+        .filter(|name| !name.is_empty())
+        .collect()
 }

@@ -1,0 +1,129 @@
+//! One column of a table: delimited text, JSON, JSON Lines or Parquet.
+
+mod delimited;
+mod json_rows;
+#[cfg(feature = "parquet")]
+mod parquet;
+
+use std::ops::ControlFlow;
+use std::path::Path;
+
+use super::cell::Cell;
+use crate::input::Input;
+use crate::paths;
+use crate::place::{Problem, Span};
+use crate::plan::Defect;
+use crate::words::{listed, quoted};
+
+/// Names that a label column usually has, the likeliest first.
+pub const LABEL_NAMES: [&str; 16] = [
+    "label",
+    "labels",
+    "label_id",
+    "label_ids",
+    "class_id",
+    "category_id",
+    "class",
+    "class_idx",
+    "class_index",
+    "target",
+    "targets",
+    "y",
+    "category",
+    "cls",
+    "ner_tags",
+    "tags",
+];
+/// Names of a column that says which sample a row is.
+const SAMPLE_NAMES: [&str; 7] = ["path", "file", "filename", "file_name", "filepath", "image_path", "video"];
+
+pub struct Row<'a> {
+    pub number: u64,
+    /// The bytes to delete in order to drop the row.
+    pub span: Option<Span>,
+    /// The one value, or the items of a list.
+    pub cells: &'a [(Cell<'a>, Option<Span>)],
+    pub is_list: bool,
+    pub sample: Option<&'a [u8]>,
+}
+
+pub enum Event<'a> {
+    Opened(&'a Input),
+    Row(Row<'a>),
+    /// Something in the file's form that a loader may refuse.
+    Odd(Defect, Span, String),
+}
+
+pub type Visit<'v> = dyn FnMut(Event) -> ControlFlow<()> + 'v;
+
+/// Header case and spaces do not matter.
+fn normalised(name: &str) -> String {
+    name.trim().to_lowercase().replace([' ', '-'], "_")
+}
+
+/// The position of the wanted column, or without one, of the column that has a label's usual name.
+pub fn find(names: &[String], wanted: Option<&str>) -> Option<usize> {
+    let named = |wanted: &str| {
+        names
+            .iter()
+            .position(|name| name == wanted)
+            .or_else(|| names.iter().position(|name| normalised(name) == normalised(wanted)))
+    };
+    wanted.map_or_else(|| LABEL_NAMES.into_iter().find_map(named), named)
+}
+
+fn no_column(path: &Path, names: &[String], wanted: Option<&str>) -> Problem {
+    let lacking = wanted.map_or("it is not clear which column holds the labels".to_owned(), |name| {
+        format!("it has no column {}", quoted(name))
+    });
+    Problem::new(
+        path,
+        format!("{lacking}; it has {}, so name one with --column", listed(names.iter().map(|name| quoted(name)))),
+    )
+}
+
+pub fn read(path: &Path, column: Option<&str>, visit: &mut Visit) -> Result<(), Problem> {
+    read_with_names(path, column, &mut Vec::new(), visit)
+}
+
+pub fn columns(path: &Path) -> Result<Vec<String>, Problem> {
+    let mut names = Vec::new();
+    let mut stop =
+        |event: Event| if let Event::Row(_) = event { ControlFlow::Break(()) } else { ControlFlow::Continue(()) };
+    match read_with_names(path, None, &mut names, &mut stop) {
+        Err(problem) if names.is_empty() => Err(problem),
+        _ => Ok(names),
+    }
+}
+
+fn read_with_names(
+    path: &Path,
+    column: Option<&str>,
+    names: &mut Vec<String>,
+    visit: &mut Visit,
+) -> Result<(), Problem> {
+    if ["parquet", "pq"].contains(&paths::extension(path).as_str()) {
+        #[cfg(feature = "parquet")]
+        return crate::parallel::contained(|| parquet::read(path, column, names, visit))
+            .unwrap_or_else(|| Err(Problem::new(path, "it is damaged")));
+        #[cfg(not(feature = "parquet"))]
+        return Err(Problem::new(path, "this build of inbounds has no Parquet reader"));
+    }
+    read_text(&Input::open(path)?, column, names, visit)
+}
+
+pub fn read_text(
+    input: &Input,
+    column: Option<&str>,
+    names: &mut Vec<String>,
+    visit: &mut Visit,
+) -> Result<(), Problem> {
+    let _ = visit(Event::Opened(input));
+    if input.len == input.start() {
+        return Err(Problem::new(&input.path, "it is empty"));
+    }
+    match paths::extension(&input.path).as_str() {
+        "json" | "jsonl" | "ndjson" => json_rows::read(input, column, names, visit),
+        _ => delimited::read(input, column, names, visit),
+    }
+}

@@ -1,0 +1,67 @@
+//! One column of a Parquet file. The others are never decompressed.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use parquet::errors::ParquetError;
+use parquet::file::reader::{FileReader, SerializedFileReader};
+use parquet::record::Field;
+use parquet::schema::types::Type;
+
+use super::{Event, Row, Visit, find, no_column};
+use crate::formats::cell::Cell;
+use crate::input::{not_a, open_regular};
+use crate::place::{Problem, Span};
+
+pub fn read(path: &Path, wanted: Option<&str>, names: &mut Vec<String>, visit: &mut Visit) -> Result<(), Problem> {
+    let damaged = |error: ParquetError| not_a(path, "a Parquet file that can be read", error);
+    let reader = SerializedFileReader::new(open_regular(path)?.0).map_err(damaged)?;
+    let schema = reader.metadata().file_metadata().schema();
+    *names = schema.get_fields().iter().map(|field| field.name().to_owned()).collect();
+    let column = find(names, wanted).ok_or_else(|| no_column(path, names, wanted))?;
+    let projection = Type::group_type_builder(schema.name())
+        .with_fields(vec![Arc::clone(&schema.get_fields()[column])])
+        .build()
+        .map_err(damaged)?;
+    for (number, row) in (0..).zip(reader.get_row_iter(Some(projection)).map_err(damaged)?) {
+        let row = row.map_err(damaged)?;
+        let Some((_, field)) = row.get_column_iter().next() else { continue };
+        let mut cells = Vec::new();
+        flatten(field, &mut cells);
+        if visit(Event::Row(Row {
+            number,
+            span: None,
+            cells: &cells,
+            is_list: matches!(field, Field::ListInternal(_)),
+            sample: None,
+        }))
+        .is_break()
+        {
+            break;
+        }
+    }
+    Ok(())
+}
+
+fn flatten<'a>(field: &'a Field, cells: &mut Vec<(Cell<'a>, Option<Span>)>) {
+    let float = |number: f64| if number.is_nan() { Cell::Empty } else { Cell::Float(number) };
+    let cell = match field {
+        Field::ListInternal(list) => return list.elements().iter().for_each(|item| flatten(item, cells)),
+        Field::Null => Cell::Empty,
+        Field::Bool(truth) => Cell::Int((*truth).into()),
+        Field::Byte(number) => Cell::Int((*number).into()),
+        Field::Short(number) => Cell::Int((*number).into()),
+        Field::Int(number) => Cell::Int((*number).into()),
+        Field::Long(number) => Cell::Int(*number),
+        Field::UByte(number) => Cell::Int((*number).into()),
+        Field::UShort(number) => Cell::Int((*number).into()),
+        Field::UInt(number) => Cell::Int((*number).into()),
+        Field::ULong(number) => Cell::Int((*number).try_into().unwrap_or(i64::MAX)),
+        Field::Float16(number) => float(number.to_f64()),
+        Field::Float(number) => float((*number).into()),
+        Field::Double(number) => float(*number),
+        Field::Str(text) => Cell::from_text(text.as_str().into()),
+        other => Cell::Text(other.to_string().into()),
+    };
+    cells.push((cell, None));
+}

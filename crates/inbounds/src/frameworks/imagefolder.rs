@@ -1,0 +1,90 @@
+//! Class-per-folder datasets, as torchvision's `ImageFolder` and timm read them.
+
+use std::path::{Path, PathBuf};
+
+use super::own_code::sniff::{glance, is_mask_name};
+use super::project::{is_split_name, split_of};
+use super::{Described, Framework, Project};
+use crate::config::ConfigFile;
+use crate::paths;
+use crate::plan::*;
+
+pub const FRAMEWORK: Framework =
+    Framework { name: "imagefolder", recognise: |target| is_dataset(&target.path), describe };
+
+/// The split folders, or the root itself if it has none.
+pub fn splits(root: &Path) -> Vec<PathBuf> {
+    let mut named: Vec<_> = glance(root).1.into_iter().filter(|folder| is_split_name(folder)).collect();
+    named.sort_by_key(|folder| split_of(folder) != "train");
+    if named.is_empty() { vec![root.to_owned()] } else { named }
+}
+
+pub fn is_dataset(root: &Path) -> bool {
+    let is_image = |file: &PathBuf| IMAGE_SUFFIXES.contains(&format!(".{}", paths::extension(file)).as_str());
+    let (loose, classes) = glance(&splits(root)[0]);
+    let holds_images = |class: &&PathBuf| {
+        let (files, folders) = glance(class);
+        let has_labels = files.iter().any(|file| {
+            ["txt", "xml"].contains(&paths::extension(file).as_str())
+                && files.iter().any(|image| is_image(image) && image.file_stem() == file.file_stem())
+        });
+        !has_labels
+            && (files.iter().any(is_image) || folders.first().is_some_and(|inner| glance(inner).0.iter().any(is_image)))
+    };
+    let is_layout =
+        |folder: &PathBuf| is_mask_name(folder) || ["images", "imgs", "img"].contains(&paths::name(folder).as_str());
+    let has_table =
+        loose.iter().any(|file| ["json", "csv", "jsonl", "parquet"].contains(&paths::extension(file).as_str()));
+    let sampled = classes.len().min(8);
+    classes.len() >= 2
+        && !has_table
+        && !is_mask_name(root)
+        && !classes.iter().all(is_layout)
+        && !(classes.iter().any(is_layout)
+            && classes.len() <= 4
+            && classes.iter().any(|folder| paths::name(folder).starts_with("im")))
+        && 2 * classes.iter().take(sampled).filter(holds_images).count() >= sampled
+}
+
+pub fn source(field: usize, root: &Path, loader: Loader, class_map: Option<Vec<String>>) -> Source {
+    let split = if is_split_name(root) { split_of(root) } else { "train" };
+    let source = Source::new(
+        split,
+        field,
+        Files::ClassFolders(ClassFolders { root: root.to_owned(), loader, class_map }),
+        Format::Folders,
+    );
+    Source { has_loss: true, ..source }.when_empty(crash("the dataset refuses a folder without classes"))
+}
+
+fn describe(project: &Project, plan: &mut Plan) -> Described {
+    let class_map =
+        project.option("class-map", &["--class-map"]).map(|file| ConfigFile::read(&project.path(file))).transpose()?;
+    let class_map = class_map.map(|file| file.text.lines().map(|line| line.trim().to_owned()).collect::<Vec<_>>());
+    let timm = project.option("loader", &[]) == Some("timm")
+        || project.launch.value(&["--data-dir"]).is_some()
+        || class_map.is_some();
+    if !timm {
+        plan.note("folders were numbered as torchvision numbers them; for timm, add --set loader=timm");
+    }
+    let launched = project
+        .launch
+        .value(&["--num-classes"])
+        .and_then(|text| text.parse().ok())
+        .map(|count| (count, Setting::flag(&format!("--num-classes {count} on the launch line"))));
+    let count = project.class_count("the class count", None, launched, plan);
+    let limit = count
+        .map(|(size, setting)| Limit::head(size, setting, crash("the loss stops at the first image of this class")));
+    let field = plan.add_field(Field { noun: "class index".to_owned(), ..Field::classes(limit) });
+    for root in project.target.iter().cloned().chain(project.data()).flat_map(|root| splits(&root)) {
+        let source = source(field, &root, if timm { Loader::Timm } else { Loader::Torchvision }, class_map.clone())
+            .on(&[Defect::StrayFolder], silent("it takes an index, so the real classes after it move up by one"));
+        plan.sources.push(match timm {
+            true => source.on(&[Defect::CorruptImage], harmless("timm draws another sample in its place")),
+            false => source
+                .on(&[Defect::EmptyFolder], crash("ImageFolder raises FileNotFoundError at the start"))
+                .on(&[Defect::CorruptImage], crash("the loader raises when it reaches this file")),
+        });
+    }
+    Ok(())
+}

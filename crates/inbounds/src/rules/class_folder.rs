@@ -1,0 +1,15 @@
+use super::{Reported, Rule};
+use crate::plan::Defect;
+
+pub static RULE: Rule = Rule {
+    name: "class-folder",
+    summary: "A folder that is no class is counted as one, or a class folder is empty or unlisted",
+    explanation: "Class-per-folder loaders number whatever they find. A hidden folder such as `.ipynb_checkpoints` \
+        sorts first and pushes every real class up by one. Delete it; do not raise the class count.",
+    defects: &[
+        Reported { defect: Defect::StrayFolder, message: "a stray folder is counted as a class", unit: "folder", help: "delete it, or move its images; do not raise the class count" },
+        Reported { defect: Defect::EmptyFolder, message: "a class folder has no image that the loader accepts", unit: "folder", help: "delete it, or add images" },
+        Reported { defect: Defect::UnlistedFolder, message: "a folder is not among the classes, and is left out", unit: "folder", help: "add it to the classes, unless that is meant" },
+    ],
+    ..Rule::BLANK
+};

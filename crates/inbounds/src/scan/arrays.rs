@@ -1,0 +1,55 @@
+//! Tallies NumPy arrays and NIfTI volumes.
+
+use std::io::BufReader;
+use std::path::Path;
+
+use super::tally::Within;
+use super::{Collector, Spot};
+use crate::formats::cell::Cell;
+use crate::formats::npy::{Archive, Array};
+use crate::formats::{nifti, table};
+use crate::input::open_regular;
+use crate::place::Problem;
+use crate::words::{listed, quoted};
+
+pub fn scan(path: &Path, wanted: Option<&str>, collector: &mut Collector) -> Result<(), Problem> {
+    if nifti::is_nifti(path) {
+        let (array, scaling) = nifti::open(path)?;
+        return tally(array, scaling, collector);
+    }
+    if crate::paths::extension(path) != "npz" {
+        return tally(Array::parse(path, BufReader::new(open_regular(path)?.0))?, [1.0, 0.0], collector);
+    }
+    let mut archive = Archive::open(path)?;
+    let names = archive.names();
+    let is_label = |name: &&String| {
+        name.to_lowercase()
+            .split('_')
+            .any(|word| table::LABEL_NAMES.contains(&word) || ["mask", "masks", "seg"].contains(&word))
+    };
+    let chosen: Vec<_> = wanted.map_or_else(
+        || names.iter().filter(|name| names.len() == 1 || is_label(name)).map(String::as_str).collect(),
+        |name| vec![name],
+    );
+    if chosen.is_empty() {
+        let cause = format!(
+            "it is not clear which array holds the labels; it has {}, so name one with --column",
+            listed(names.iter().map(|name| quoted(name)))
+        );
+        return Err(Problem::new(path, cause));
+    }
+    chosen.into_iter().try_for_each(|name| tally(archive.array(name)?, [1.0, 0.0], collector))
+}
+
+fn tally(array: Array, [slope, intercept]: [f64; 2], collector: &mut Collector) -> Result<(), Problem> {
+    // Label arrays are often floats, which loaders cast.
+    let whole = |number: f64| if number.fract() == 0.0 { Cell::Int(number as i64) } else { Cell::Float(number) };
+    array.runs(|cell, count, position| {
+        let cell = match cell {
+            Cell::Int(number) if [slope, intercept] != [1.0, 0.0] => whole(number as f64 * slope + intercept),
+            Cell::Float(number) => whole(number * slope + intercept),
+            other => other,
+        };
+        collector.cell(&cell, count, None, &Spot::within(Within::Element(position)));
+    })
+}

@@ -1,0 +1,99 @@
+//! Numbers the folders of a class-per-folder dataset as torchvision or timm would.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use super::{Category, Collector, Key, Scanner, Spot, images};
+use crate::paths;
+use crate::place::{InFile, Problem};
+use crate::plan::{ClassFolders, Defect, Loader};
+
+const TORCHVISION_EXTENSIONS: [&str; 9] = ["jpg", "jpeg", "png", "ppm", "bmp", "pgm", "tif", "tiff", "webp"];
+const DEEPEST: usize = 16;
+
+/// The images under a folder, hidden ones too.
+fn images_under(folder: &Path, extensions: &[&str], depth: usize, found: &mut Vec<PathBuf>) -> Result<(), Problem> {
+    let mut entries = folder.read_dir().and_then(Iterator::collect::<Result<Vec<_>, _>>).in_file(folder)?;
+    entries.sort_by_key(std::fs::DirEntry::file_name);
+    for entry in entries {
+        let (path, kind) = (paths::tidy(&entry.path()), entry.file_type().in_file(folder)?);
+        let loops =
+            || path.canonicalize().is_ok_and(|real| folder.canonicalize().is_ok_and(|here| here.starts_with(real)));
+        if !kind.is_dir() && extensions.contains(&paths::extension(&path).as_str()) {
+            found.push(path);
+        } else if depth < DEEPEST && (kind.is_dir() || (kind.is_symlink() && path.is_dir() && !loops())) {
+            images_under(&path, extensions, depth + 1, found)?;
+        }
+    }
+    Ok(())
+}
+
+/// timm's order: runs of digits by value, and the rest without case.
+fn natural_key(name: &str) -> Vec<(u8, usize, String)> {
+    let lower = name.to_lowercase();
+    let runs = lower.as_bytes().chunk_by(|a, b| a.is_ascii_digit() == b.is_ascii_digit()).map(String::from_utf8_lossy);
+    let key = |run: std::borrow::Cow<str>| match run.trim_start_matches('0') {
+        digits if run.as_bytes()[0].is_ascii_digit() => (0, digits.len(), digits.to_owned()),
+        _ => (1, 0, run.to_string()),
+    };
+    runs.map(key).collect()
+}
+
+pub fn tally(rules: &ClassFolders, scanner: &Scanner, collector: &mut Collector) -> Result<(), Problem> {
+    let root = paths::tidy(&rules.root);
+    let mut all = Vec::new();
+    images_under(&root, &TORCHVISION_EXTENSIONS[..if rules.loader == Loader::Timm { 3 } else { 9 }], 0, &mut all)?;
+    let direct = paths::children(&root).into_iter().filter(|child| rules.loader != Loader::Timm && child.is_dir());
+    let mut classes: BTreeMap<String, (PathBuf, Vec<&PathBuf>)> =
+        direct.map(|folder| (paths::name(&folder), (folder, Vec::new()))).collect();
+    for image in &all {
+        let folder = match rules.loader {
+            Loader::Timm => Some(paths::folder_of(image)),
+            _ => image
+                .ancestors()
+                .skip(1)
+                .find(|folder| paths::folder_of(folder) == root && **folder != root && !folder.as_os_str().is_empty())
+                .map(Path::to_owned),
+        };
+        if let Some(folder) = folder {
+            let name = if folder == root { String::new() } else { paths::name(&folder) };
+            classes.entry(name).or_insert((folder, Vec::new())).1.push(image);
+        }
+    }
+    let mut ordered: Vec<_> = classes.into_iter().collect();
+    if rules.loader == Loader::Timm {
+        ordered.sort_by_cached_key(|(name, _)| natural_key(name));
+    }
+    for (position, (name, (folder, images))) in ordered.iter().enumerate() {
+        let Some(id) =
+            rules.class_map.as_ref().map_or(Some(position), |names| names.iter().rposition(|known| known == name))
+        else {
+            collector.defect(Defect::UnlistedFolder, &Spot::file(folder), String::new);
+            continue;
+        };
+        collector.tally.categories.push(Category {
+            id: id as i64,
+            name: name.clone(),
+            path: folder.clone(),
+            id_span: None,
+        });
+        if name.is_empty() || name.starts_with('.') || name.starts_with("__") || name == "@eaDir" {
+            collector.defect(Defect::StrayFolder, &Spot::file(folder), || format!("it takes index {id}"));
+        }
+        match images.first() {
+            None => collector.defect(Defect::EmptyFolder, &Spot::file(folder), String::new),
+            Some(first) => collector.count(Key::new(id as i64, None), images.len() as u64, None, || Spot {
+                image: Some((*first).clone()),
+                ..Spot::file(folder)
+            }),
+        }
+        for resource in images.iter().filter(|image| !scanner.deep && paths::name(image).starts_with("._")) {
+            collector.defect(Defect::CorruptImage, &Spot::file(resource), || "it is a macOS resource file".to_owned());
+        }
+    }
+    collector.tally.images = all.len() as u64;
+    if scanner.deep {
+        collector.tally.merge(images::inspect_all(scanner, &all, |image| (image.clone(), None)));
+    }
+    Ok(())
+}

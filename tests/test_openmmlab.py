@@ -1,0 +1,86 @@
+import numpy as np
+import pytest
+from conftest import coco
+
+DETECTOR = """
+n = 2
+model = dict(bbox_head=dict(type='RetinaHead', num_classes=n, keep=1))
+train_dataloader = dict(dataset=dict(type='RepeatDataset', dataset=dict(
+    type='CocoDataset', data_root='./', ann_file='a.json', metainfo=dict(classes=('hat', 'vest', 'boot')))))
+"""
+SEGMENTOR = """
+model = dict(decode_head=dict(num_classes=3, loss_decode=dict()), auxiliary_head=[dict(num_classes=3)])
+train_dataloader = dict(dataset=dict(type='BaseSegDataset', data_prefix=dict(img_path='i', seg_map_path='m')))
+"""
+
+
+def detector(project, child, labels=(900, 42, 7)):
+    project.write("a.json", coco(labels, {900: "hat", 42: "vest", 7: "boot"}))
+    project.write("base.py", DETECTOR)
+    return project.write("run.py", f"_base_ = ['base.py']\n{child}\n")
+
+
+@pytest.mark.parametrize(
+    "child, size",
+    [
+        ("n = 3", 2),
+        ("model = dict(bbox_head=dict(num_classes=3))", 3),
+        ("model = dict(bbox_head=dict(_delete_=True, num_classes={{_base_.n}} + 2))", 4),
+        ("_base_.model.bbox_head.num_classes = len(_base_.train_dataloader.dataset.dataset.metainfo['classes'])", 3),
+        ("_base_.model.update(bbox_head=dict(other=1))", 2),
+        ("model = dict(bbox_head=dict(num_classes={{'$INBOUNDS_UNSET:5'}}))", 5),
+        ("import os\nmodel = dict(bbox_head=dict(num_classes=os.system('touch ran')))", None),
+    ],
+)
+def test_configs_resolve_as_mmengine_resolves_them(project, child, size):
+    assert project.check(detector(project, child)).json["num_classes"] == size
+    assert not project.path("ran").exists()
+
+
+def test_the_import_dialect_and_cfg_options(project):
+    detector(project, "")
+    project.write("run.py", "with read_base():\n    from .base import *\nmodel.update(bbox_head=dict(num_classes=3))")
+    assert project.check("run.py").verdict == "clean"
+    options = ["--cfg-options", "model.bbox_head.num_classes=1"]
+    assert project.check("--", "python", "tools/train.py", "run.py", *options).outcome == ("crash", [7, 42])
+
+
+@pytest.mark.parametrize(
+    "option, outcome",
+    [
+        ("model.keep=1", ("silent-error", [7])),
+        ("model.bbox_head.type=YOLOXHead", ("crash", [7])),
+        ("train_dataloader.dataset.dataset.metainfo.classes=hat,boot", ("clean", [])),
+        ("train_dataloader.dataset.dataset.metainfo.classes=hat,Boot", ("silent-error", [7, 42])),
+    ],
+)
+def test_categories_are_matched_by_name_in_the_files_order(project, option, outcome):
+    assert project.check(detector(project, ""), "--set", option).outcome == outcome
+
+
+@pytest.mark.parametrize(
+    "pixels, options, outcome",
+    [
+        ([[0, 2, 255]], [], ("clean", [])),
+        ([[0, 3]], [], ("crash", [3])),
+        ([[0, 1, 3]], ["train_dataloader.dataset.reduce_zero_label=True"], ("clean", [])),
+        ([[0, 1, 2]], ["train_dataloader.dataset.reduce_zero_label=True"], ("silent-error", [0])),
+        ([[0, 2]], ["model.auxiliary_head.0.num_classes=2"], ("crash", [2])),
+        ([[1, 255]], ["model.decode_head.ignore_index=0"], ("crash", [255])),
+        ([[1, 255]], ["model.decode_head.loss_decode.class_weight=1,1,2"], ("crash", [255])),
+        ([[1, 5]], ["model.decode_head.loss_decode.type=DiceLoss", "model.auxiliary_head=None"], ("silent-error", [5])),
+        ([[[1, 1, 1]]], [], ("crash", [])),
+        (np.array([[1, 65535]], np.uint16), [], ("clean", [])),
+        (
+            [[8, 12, 15]],
+            ["train_dataloader.dataset.type=PascalVOCDataset", "train_dataloader.dataset.metainfo.classes=cat,dog"],
+            ("clean", []),
+        ),
+    ],
+)
+def test_masks_against_every_head(project, pixels, options, outcome):
+    project.image("i/a.jpg")
+    project.image("m/a.png", pixels)
+    project.image("m/unused.png", [[99]])
+    args = [word for option in options for word in ("--set", option)]
+    assert project.check(project.write("run.py", SEGMENTOR), *args).outcome == outcome

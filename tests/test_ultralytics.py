@@ -1,0 +1,73 @@
+import pytest
+
+BOX = "0 .5 .5 .2 .2\n"
+
+
+def write(project, rows, version="8.4.190", settings="names: [a, b]"):
+    for name, text in {"train/good": BOX, "train/other": rows, "val/good": BOX}.items():
+        project.image(f"images/{name}.JPG")
+        project.write(f"labels/{name}.txt", text)
+    project.write("labels/train/._other.txt", b"\0\5\x16\7")
+    project.write("requirements.txt", f"ultralytics=={version}")
+    return project.write("data.yaml", f"train: images/train\nval: images/val\n{settings}\n")
+
+
+@pytest.mark.parametrize(
+    "rows, version, outcome",
+    [
+        ("\ufeff1.0 .5 .5 .2 .2\r\n\r\n", "8.4.190", ("clean", [])),
+        ("\ufeff1 .5 .5 .2 .2", "8.3.100", ("silent-error", [])),
+        ("2 .5 .5 .2 .2", "8.4.190", ("silent-error", [2])),
+        ("2 .5 .5 .2 .2", "8.1.47", ("crash", [2])),
+        ("2 .5 .5 .2 .2\n3 .5 .5 .2 .2", "8.1.47", ("silent-error", [3])),
+        ("-1 .5 .5 .2 .2", "8.4.190", ("silent-error", [-1])),
+        ("1 1.005 .5 .2 .2", "8.4.190", ("clean", [])),
+        ("1 1.005 .5 .2 .2", "8.3.100", ("silent-error", [])),
+        ("1 .5 .5 .2 .2 .9", "8.4.190", ("silent-error", [])),
+        ("1 .1 .1 .5 .1 .5 .5", "8.4.190", ("clean", [])),
+        (BOX + "1 .1 .1 .5 .1 .5 .5", "8.4.190", ("silent-error", [])),
+    ],
+)
+def test_each_release_drops_what_it_drops(project, rows, version, outcome):
+    assert project.check(write(project, rows, version)).outcome == outcome
+
+
+def test_tasks(project):
+    data = write(project, BOX)
+    assert project.check("--", "yolo", "train", f"data={data}", "model=yolo11n-seg.pt").verdict == "crash"
+    assert project.check(data, "--set", "task=obb").verdict == "crash"
+    write(project, BOX, settings="names: [a]\nkpt_shape: [2, 3]\nflip_idx: [1, 0]")
+    assert "missing-geometry" in {error["rule"] for error in project.check(data).errors}
+    for name in ["train/good", "train/other", "val/good"]:
+        project.write(f"labels/{name}.txt", "0 .5 .5 .2 .2 .4 .4 2 .6 .6 2")
+    assert project.check(data).verdict == "clean"
+    project.write(data, project.read(data).replace("[1, 0]", "[2, 1]"))
+    assert project.check(data).verdict == "crash"
+
+
+def test_image_lists_and_scripts(project):
+    write(project, "5 .5 .5 .2 .2")
+    project.write("train.txt", "./images/train/good.JPG\n")
+    project.write("data.yaml", "train: train.txt\nval: [images/val]\nnc: 2")
+    script = project.write("go.py", "from ultralytics import YOLO\nYOLO('a.pt').train(data='data.yaml')")
+    assert project.check(script).verdict == "clean"
+    project.write("train.txt", "./images/train/good.JPG\nimages/train/other.JPG\n")
+    assert project.check(script).outcome == ("silent-error", [5])
+
+
+def test_a_stale_cache_on_an_old_release_lets_the_id_through(project):
+    data = write(project, "2 .5 .5 .2 .2", "8.3.100")
+    project.write("labels/train.cache", str(project.root / "images/train/good.JPG"))
+    assert project.check(data).verdict == "crash"
+
+
+def test_yolov5_refuses_the_id(project):
+    assert project.check("--", "python", "train.py", "--data", write(project, "2 .5 .5 .2 .2")).verdict == "crash"
+
+
+@pytest.mark.parametrize("version, verdict", [("8.4.190", "clean"), ("8.3.100", "silent-error")])
+def test_classification_matches_folders_by_name_only_lately(project, version, verdict):
+    for name in ["train/a", "train/b", "val/b"]:
+        project.image(f"pets/{name}/1.png")
+    project.write("requirements.txt", f"ultralytics=={version}")
+    assert project.check("pets", "--framework", "ultralytics").verdict == verdict
