@@ -2,12 +2,14 @@
 
 use indicatif::{ProgressBar, ProgressStyle};
 
+use crate::finding::{Effect, Finding};
+use crate::place::Place;
 use crate::plan::Plan;
 use crate::report::Report;
 use crate::request::Request;
 use crate::rules::{self, Evidence};
 use crate::scan::{Scanner, Tally};
-use crate::{frameworks, locate, parallel};
+use crate::{fix, frameworks, locate, parallel, paths, settings_file};
 
 /// A plan with a tally for each of its sources.
 pub struct Checked {
@@ -38,6 +40,27 @@ impl Checked {
     pub fn report(&self, request: &Request) -> Report {
         let evidence = Evidence::new(&self.plan, &self.tallies);
         let mut report = Report::new(&evidence, rules::apply(&evidence));
+        match settings_file::find(request).map(|path| settings_file::read(&path)).transpose() {
+            Ok(settings) => {
+                let stated = settings.map(|(settings, _)| settings.rules).unwrap_or_default();
+                let (select, ignore) = if request.select.is_empty() {
+                    (&stated.select, &stated.ignore[..])
+                } else {
+                    (&request.select, &[][..])
+                };
+                report.filter(select, &[ignore, &request.ignore].concat());
+                report.strict = request.strict || stated.strict;
+            }
+            Err(problem)
+                if report.findings.iter().all(|finding| finding.message != Finding::unreadable(&problem).message) =>
+            {
+                report.findings.push(Finding::unreadable(&problem))
+            }
+            Err(_) => {}
+        }
+        for finding in report.findings.iter_mut().filter(|finding| finding.effect.is_error()) {
+            finding.command = Some(request.fix_command(finding.remedies.first().map_or(&[], |remedy| &remedy.needs)));
+        }
         locate::locate(
             report.findings.iter_mut().flat_map(|finding| finding.locations.iter_mut().chain(&mut finding.related)),
         );
@@ -47,12 +70,36 @@ impl Checked {
 
 /// Checks a project that the user did not name, unless no framework or no labels are found for it.
 pub fn if_recognised(request: &Request, show_progress: bool) -> Option<Report> {
-    let plan = plan(request);
+    let plan = guarded_plan(request);
     let has_substance = !plan.sources.is_empty() || plan.faults.iter().any(|fault| fault.effect.is_error());
     (plan.framework.is_some() && has_substance)
         .then(|| Checked::new(plan, &scanner(request, show_progress)).report(request))
 }
 
 pub fn check(request: &Request, show_progress: bool) -> Report {
-    Checked::new(plan(request), &scanner(request, show_progress)).report(request)
+    Checked::new(guarded_plan(request), &scanner(request, show_progress)).report(request)
+}
+
+/// The plan, with a fault for any repair in or above the project that has not finished.
+pub fn guarded_plan(request: &Request) -> Plan {
+    let mut plan = plan(request);
+    let starts: Vec<_> = [".".as_ref()]
+        .into_iter()
+        .chain(plan.sources.iter().map(|source| source.files.path()))
+        .map(paths::absolute)
+        .collect();
+    if let Some(root) = starts.iter().flat_map(|start| start.ancestors()).find(|root| fix::journal::is_unfinished(root))
+    {
+        let finding = Finding::new(
+            &rules::unfinished_fix::RULE,
+            Effect::Unknown,
+            "a fix is running or was interrupted, so the files may be half repaired",
+        );
+        plan.faults.push(
+            finding
+                .at([Place::file(root.join(fix::journal::FOLDER))])
+                .help(format!("run `inbounds fix --undo` in {} to roll it back", paths::shown(root))),
+        );
+    }
+    plan
 }

@@ -7,6 +7,7 @@ mod cli;
 mod config;
 mod explain;
 mod finding;
+mod fix;
 mod formats;
 mod frameworks;
 mod init;

@@ -12,6 +12,8 @@ pub struct Report {
     pub findings: Vec<Finding>,
     pub fields: Vec<FieldSummary>,
     pub notes: Vec<String>,
+    /// Whether warnings fail the check.
+    pub strict: bool,
 }
 
 pub struct FieldSummary {
@@ -60,6 +62,25 @@ impl Report {
             findings,
             fields: fields.collect(),
             notes: plan.notes.clone(),
+            strict: false,
+        }
+    }
+
+    /// Keeps the findings of the chosen rules. What could not be read is never hidden, and hidden errors are counted.
+    pub fn filter(&mut self, select: &[String], ignore: &[String]) {
+        let names = |list: &[String], finding: &Finding| list.iter().any(|name| name == finding.rule);
+        let is_hidden = |finding: &mut Finding| {
+            finding.effect != Effect::Unknown
+                && (names(ignore, finding) || !(select.is_empty() || names(select, finding)))
+        };
+        let errors: Vec<_> = self
+            .findings
+            .extract_if(.., is_hidden)
+            .filter(|finding| finding.effect.is_error())
+            .map(|finding| finding.rule)
+            .collect();
+        if !errors.is_empty() {
+            self.notes.push(format!("the verdict leaves out errors of {}, as you asked", crate::words::listed(errors)));
         }
     }
 
@@ -86,11 +107,11 @@ impl Report {
         }
     }
 
-    pub fn exit_code(&self, strict: bool) -> u8 {
+    pub fn exit_code(&self) -> u8 {
         match self.worst() {
             Effect::Crash | Effect::SilentError => 1,
             Effect::Unknown => 2,
-            Effect::Warning => u8::from(strict && !self.findings.is_empty()),
+            Effect::Warning => u8::from(self.strict && !self.findings.is_empty()),
         }
     }
 }

@@ -51,6 +51,18 @@ pub struct Request {
     #[arg(long)]
     pub deep: bool,
 
+    /// Report only these rules
+    #[arg(long, value_name = "RULE", value_delimiter = ',', value_parser = crate::cli::rule_name)]
+    pub select: Vec<String>,
+
+    /// Leave these rules out. What could not be read is always reported
+    #[arg(long, value_name = "RULE", value_delimiter = ',', value_parser = crate::cli::rule_name)]
+    pub ignore: Vec<String>,
+
+    /// Exit with 1 on warnings too
+    #[arg(long)]
+    pub strict: bool,
+
     /// How many files or blocks to read at once. Raise it on network storage [default: the number of cores]
     #[arg(long, short, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
     pub jobs: Option<u16>,
@@ -88,8 +100,8 @@ impl Request {
         maps.max_by_key(|(length, _)| *length).map_or(path.clone(), |(_, mapped)| mapped)
     }
 
-    /// The arguments that say what is checked, with `extra` placed before any launch line.
-    pub fn words(&self, extra: &[String]) -> Vec<String> {
+    /// The `fix` command for the same project, with `extra` placed before any launch line.
+    pub fn fix_command(&self, extra: &[String]) -> String {
         let shown = |path: &PathBuf| path.to_string_lossy().into_owned();
         let joined = |(left, right): &(String, String)| format!("{left}={right}");
         let flags: [(&str, Vec<String>); 9] = [
@@ -107,6 +119,7 @@ impl Request {
             .into_iter()
             .flat_map(|(flag, values)| values.into_iter().flat_map(move |value| [flag.to_owned(), value]));
         let launch = self.launch.first().map(|_| "--".to_owned()).into_iter().chain(self.launch.iter().cloned());
-        self.path.iter().map(shown).chain(flags).chain(extra.iter().cloned()).chain(launch).collect()
+        let start = ["inbounds", "fix"].map(str::to_owned).into_iter().chain(self.path.iter().map(shown));
+        crate::words::command(start.chain(flags).chain(extra.iter().cloned()).chain(launch))
     }
 }

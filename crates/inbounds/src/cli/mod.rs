@@ -44,6 +44,14 @@ pub enum Command {
     /// During the run: name the op, line, value, bound and sample in any PyTorch script
     #[command(after_help = "Exit status: the command's own, or 1 if the check before it says `crash`.")]
     Run(crate::run::Options),
+    /// Show the repair for what `check` finds, or make it, reversibly
+    #[command(after_help = "Exit status: what `check` would give afterwards, so a preview of a needed repair exits 1.")]
+    Fix {
+        #[command(flatten)]
+        options: crate::fix::Options,
+        #[command(flatten)]
+        request: Request,
+    },
     /// Draft an inbounds.toml from the labels found, for your own training code
     Init(Request),
     /// Print a rule's page, or list the rules
@@ -126,7 +134,7 @@ pub fn run(args: impl IntoIterator<Item = OsString>) -> u8 {
     match cli.command {
         Command::Check { request, display } => {
             let report = check::check(&request, true);
-            print(&display.render(&report), report.exit_code(false))
+            print(&display.render(&report), report.exit_code())
         }
         Command::Explain { log: None, .. } if std::io::stdin().is_terminal() => fail("name a log file, or pipe one in"),
         Command::Explain { log, request, format } => {
@@ -149,6 +157,7 @@ pub fn run(args: impl IntoIterator<Item = OsString>) -> u8 {
             ),
             Err(problem) => fail(&problem.to_string()),
         },
+        Command::Fix { options, request } => crate::fix::run(&request, &options),
         Command::Rule { all: true, .. } => print(&rules::reference(), 0),
         Command::Rule { name, .. } => {
             let index = || rules::ALL.iter().map(|rule| format!("{:<26}{}\n", rule.name, rule.summary)).collect();

@@ -203,8 +203,14 @@ impl Source {
         }
     }
 
-    pub fn training(self, trains: bool) -> Self {
-        Self { trains, has_loss: trains, ..self }
+    /// Whether `fix` can change its labels.
+    pub fn is_editable(&self) -> bool {
+        let name = match &self.files {
+            Files::Each(walk) => walk.suffixes.concat(),
+            other => crate::paths::name(other.path()).to_lowercase(),
+        };
+        let is_text = ![".parquet", ".pq"].iter().any(|suffix| name.ends_with(suffix));
+        is_text && (self.format.has_records() || matches!(self.format, Format::Mask(_) | Format::Templates { .. }))
     }
 
     pub fn with_loss(self) -> Self {

@@ -174,11 +174,6 @@ pub enum Measure {
 }
 
 impl Format {
-    /// Whether `fix` can change its labels.
-    pub fn is_editable(&self) -> bool {
-        self.has_records() || matches!(self, Self::Mask(_) | Self::Templates { .. })
-    }
-
     /// Whether `fix` can remove a label together with its record.
     pub fn has_records(&self) -> bool {
         match self {

@@ -89,7 +89,7 @@ fn describe(mut finding: Finding, unit: &str, group: &[(&View, &Stat)]) -> Findi
 fn remedy(reported: &Reported, group: &[(&View, &Stat)]) -> Option<Remedy> {
     let defect = reported.defect;
     let for_each = |action: &dyn Fn(usize) -> Action| group.iter().map(|(view, _)| action(view.position)).collect();
-    let editable = group.iter().all(|(view, _)| view.source.format.is_editable());
+    let editable = group.iter().all(|(view, _)| view.source.is_editable());
     let remedy = |consequence: &str, actions| Remedy::new(Strategy::Correct, reported.help, consequence, actions);
     match defect {
         Defect::Bom

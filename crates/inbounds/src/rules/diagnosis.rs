@@ -48,7 +48,7 @@ pub fn explain(finding: Finding, evidence: &Evidence, field: &Field, views: &[&V
 
 /// For values whose meaning only the user knows: offers `--map`, and removing the records.
 pub fn ask(finding: Finding, culprits: &Culprits) -> Finding {
-    if !culprits.iter().all(|(view, _)| view.source.format.is_editable()) {
+    if !culprits.iter().all(|(view, _)| view.source.is_editable()) {
         return finding;
     }
     let flags = faulty_labels::values(culprits)
@@ -68,7 +68,9 @@ fn dropping(culprits: &Culprits) -> Option<Remedy> {
     let table: Renumbering = faulty_labels::values(culprits).into_iter().map(|value| (value, None)).collect();
     let sources: BTreeSet<_> = culprits.iter().map(|(view, _)| view.position).collect();
     let actions = sources.into_iter().map(|source| Action::Renumber { source, table: table.clone() }).collect();
-    let possible = culprits.iter().all(|(view, _)| view.source.format.has_records() && view.tally.elided() == 0);
+    let possible = culprits
+        .iter()
+        .all(|(view, _)| view.source.is_editable() && view.source.format.has_records() && view.tally.elided() == 0);
     let remedy =
         Remedy::new(Strategy::Drop, "remove these records", "the model never sees these objects or samples", actions);
     possible.then(|| remedy.needs(["--strategy".to_owned(), "drop".to_owned()]))
@@ -343,7 +345,7 @@ impl Numbering<'_, '_> {
             movable.map(|value| (value, new_id(value))).filter(|(old, new)| *new != Some(*old)).collect();
         let meant: BTreeSet<_> = self.views.iter().flat_map(|view| view.used()).filter(|value| *value >= 0).collect();
         let top = meant.iter().map(|value| new_id(*value)).collect::<Option<Vec<_>>>()?.into_iter().max()?;
-        let editable = self.views.iter().all(|view| view.source.format.is_editable() && view.tally.elided() == 0);
+        let editable = self.views.iter().all(|view| view.source.is_editable() && view.tally.elided() == 0);
         let mut actions: Vec<_> =
             self.views.iter().map(|view| Action::Renumber { source: view.position, table: table.clone() }).collect();
         let mut summary = summary;

@@ -36,6 +36,7 @@ rules! {
     class_folder,
     checkpoint_mismatch,
     stale_cache,
+    unfinished_fix,
     invalid_label,
     malformed_row,
     text_encoding,

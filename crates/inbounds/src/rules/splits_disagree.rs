@@ -42,7 +42,7 @@ pub fn alignment(views: &[&View]) -> Option<Remedy> {
         let stored: BTreeSet<_> = other.labels.iter().map(|label| label.key.stored).collect();
         let whole = stored.iter().all(|value| table.get(value).is_some_and(Option::is_some));
         let direct = table.values().flatten().all(|id| other.index_of(*id) == train.index_of(*id));
-        (whole && direct && other.source.format.is_editable()).then_some(())?;
+        (whole && direct && other.source.is_editable()).then_some(())?;
         table.retain(|old, new| *new != Some(*old));
         actions.push(Action::Renumber { source: other.position, table });
     }

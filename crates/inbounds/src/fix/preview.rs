@@ -1,0 +1,112 @@
+//! Shows a repair as a short diff with counts.
+
+use annotate_snippets::renderer::{AnsiColor, Style};
+
+use super::choose::Choice;
+use super::rewrite::Changes;
+use crate::formats::mask;
+use crate::output::terminal::{self, BOLD, GREEN};
+use crate::request::Request;
+use crate::words::{counted, printable};
+use crate::{locate, paths};
+
+const FILES_SHOWN: usize = 5;
+const REMOVED: Style = AnsiColor::Red.on_default();
+const ADDED: Style = AnsiColor::Green.on_default();
+
+pub fn text(choice: &Choice, changes: &[Changes], request: &Request) -> String {
+    let mut text = String::new();
+    for (remedy, finding) in &choice.taken {
+        text += &format!("{GREEN}repair{GREEN:#}{BOLD}: {}{BOLD:#}\n", printable(&remedy.summary));
+        text.extend(finding.iter().map(|finding| format!("  = for: {}\n", printable(&finding.message))));
+        text += &format!("  = effect: {}\n", remedy.consequence);
+        for other in finding.iter().flat_map(|finding| &finding.remedies).filter(|other| *other != remedy) {
+            let how = if other.actions.is_empty() && other.needs.first().is_none_or(|flag| flag != "--map") {
+                "by hand".to_owned()
+            } else {
+                request.fix_command(&other.needs)
+            };
+            text += &printable(&format!("  = or: {} ({how})", other.summary));
+            text.push('\n');
+        }
+        text.push('\n');
+    }
+    let changed: Vec<_> = changes.iter().filter(|changes| changes.count > 0).collect();
+    text.extend(changed.iter().take(FILES_SHOWN).map(|changes| diff(changes)));
+    if let Some(more) = changed.get(FILES_SHOWN..).filter(|more| !more.is_empty()) {
+        text += &format!(
+            "... and {} in {}\n",
+            counted(more.iter().map(|changes| changes.count).sum(), more[0].unit),
+            counted(more.len() as u64, "more file")
+        );
+    }
+    text.extend(sharing(&changed));
+    if !changed.is_empty() {
+        text.push('\n');
+    }
+    for finding in &choice.left {
+        text += &format!("{BOLD}This one needs you:{BOLD:#}\n{}\n", terminal::finding(finding));
+    }
+    text
+}
+
+fn diff(changes: &Changes) -> String {
+    let mut text = format!(
+        "{BOLD}{}{BOLD:#}: {}\n",
+        printable(&paths::shown(&changes.path)),
+        counted(changes.count, changes.unit)
+    );
+    let mut samples = changes.samples.clone();
+    locate::locate(samples.iter_mut().map(|(place, _)| place));
+    for (place, new) in samples {
+        let (Some(old), Some(span)) = (place.excerpt, place.span) else { continue };
+        let mut line = |style: Style, sign: char, content: &str| {
+            text += &format!("{style}{:>7} {sign} {content}{style:#}\n", old.line)
+        };
+        if new.contains('\n') {
+            new.lines().filter(|added| !added.trim().is_empty()).for_each(|added| line(ADDED, '+', &printable(added)));
+            continue;
+        }
+        line(REMOVED, '-', &[old.before.as_str(), &old.marked, &old.after].concat());
+        if !new.is_empty() || span.range().len() <= 3 && !old.after.is_empty() {
+            line(ADDED, '+', &[old.before.as_str(), &printable(&new), &old.after].concat());
+        }
+    }
+    text
+}
+
+/// Says what happens to files that have other names.
+fn sharing(changed: &[&Changes]) -> Vec<String> {
+    let linked = |changes: &&&Changes| {
+        changes.path.canonicalize().is_ok_and(|real| {
+            !paths::absolute(&changes.path).ends_with(paths::relative(&real))
+                && changes.path.ancestors().any(|part| part.is_symlink())
+        })
+    };
+    let groups = [
+        (
+            changed.iter().filter(linked).collect::<Vec<_>>(),
+            "reached through a symbolic link. The link stays, and the file behind it changes for everyone who uses it; --output DIR avoids that",
+        ),
+        (
+            changed.iter().filter(|changes| changes.is_hard_linked).collect(),
+            "hard-linked. The link is broken, so other names keep the old content",
+        ),
+    ];
+    let note = |(files, what): (Vec<&&Changes>, &str)| {
+        Some(format!(
+            "note: {} ({} in all) is {what}\n",
+            printable(&paths::shown(&files.first()?.path)),
+            counted(files.len() as u64, "file")
+        ))
+    };
+    groups.into_iter().filter_map(note).collect()
+}
+
+pub fn mapping_table(rows: &[(String, i64, i64, String)]) -> String {
+    let quoted = |text: &str| format!("\"{}\"", text.replace('"', "\"\""));
+    let lines = rows
+        .iter()
+        .map(|(split, old, new, name)| format!("{},{},{new},{}\n", quoted(split), mask::spelled(*old), quoted(name)));
+    ["split,old,new,name\n".to_owned()].into_iter().chain(lines).collect()
+}

@@ -1,0 +1,9 @@
+use super::Rule;
+
+pub static RULE: Rule = Rule {
+    name: "unfinished-fix",
+    summary: "A repair is running or was interrupted",
+    explanation: "Some files may be repaired and others not, so the verdict is never `clean`. The next `inbounds fix` \
+        in that folder rolls the repair back.",
+    ..Rule::BLANK
+};
