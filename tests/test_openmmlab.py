@@ -70,6 +70,11 @@ def test_categories_are_matched_by_name_in_the_files_order(project, option, outc
         ([[1, 255]], ["model.decode_head.loss_decode.class_weight=1,1,2"], ("crash", [255])),
         ([[1, 5]], ["model.decode_head.loss_decode.type=DiceLoss", "model.auxiliary_head=None"], ("silent-error", [5])),
         ([[[1, 1, 1]]], [], ("crash", [])),
+        (
+            [[1]],
+            ["model.decode_head.type=SideAdapterCLIPHead", "model.decode_head.loss_decode.class_weight=1,1,1,1"],
+            ("clean", []),
+        ),
         (np.array([[1, 65535]], np.uint16), [], ("clean", [])),
         (
             [[8, 12, 15]],

@@ -5,7 +5,13 @@ from __future__ import annotations
 import os
 from collections.abc import Iterable, Mapping, Sequence
 
+from typing import TYPE_CHECKING
+
 from . import _results
+from ._distribute import distribute
+
+if TYPE_CHECKING:
+    from ._distribute import Executor
 
 
 def flags(**options: object) -> list[str]:
@@ -43,11 +49,17 @@ def check(
     checkpoint: str | os.PathLike[str] | None = None,
     set: Mapping[str, object] | None = None,
     map_path: Mapping[str, str | os.PathLike[str]] | None = None,
+    select: Iterable[str] = (),
+    ignore: Iterable[str] = (),
     deep: bool = False,
     jobs: int | None = None,
     launch: Sequence[str] = (),
+    executor: Executor | None = None,
 ) -> _results.Report:
     """Check a config, script, dataset or folder, as `inbounds check` does with the flags of the same names.
+
+    With `executor`, a Dask client or a `concurrent.futures` executor, its workers read the files. They need the same
+    version of inbounds, and the files at the same absolute paths.
 
     A fault in the project is part of the result. Only arguments that the command would refuse raise `ValueError`.
     """
@@ -63,8 +75,13 @@ def check(
         checkpoint=checkpoint,
         set=set,
         map_path=map_path,
+        select=select,
+        ignore=ignore,
         deep=deep,
         jobs=jobs,
     )
     args += ["--", *([launch] if isinstance(launch, str) else launch)]
-    return _results.report(*_native.check(args))
+    job = _native.Job(args)
+    if executor is not None:
+        distribute(job, executor)
+    return _results.report(*job.finish())

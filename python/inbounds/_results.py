@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import html
 import json
 from dataclasses import dataclass, field, fields
 from typing import TYPE_CHECKING, Any
@@ -58,6 +59,15 @@ class Report(_Result):
     framework: str | None
     num_classes: int | None
     findings: tuple[Finding, ...]
+    _html: str = field(repr=False, compare=False)
+
+    def to_html(self) -> str:
+        """What `--format html` prints."""
+        return self._html
+
+    def _repr_html_(self) -> str:
+        # The frame keeps the page's styles away from the notebook's.
+        return f'<iframe sandbox style="width:100%;height:760px;border:0" srcdoc="{html.escape(self._html)}"></iframe>'
 
 
 @dataclass(frozen=True)
@@ -92,10 +102,10 @@ def _finding(record: dict[str, Any]) -> Finding:
     return Finding(**_arguments(Finding, record, values=tuple(record["values"]), **places))
 
 
-def report(json_text: str, text: str) -> Report:
+def report(json_text: str, text: str, page: str) -> Report:
     record = json.loads(json_text)
     findings = tuple(map(_finding, record["findings"]))
-    return Report(**_arguments(Report, record, findings=findings, _json=json_text, _text=text))
+    return Report(**_arguments(Report, record, findings=findings, _html=page, _json=json_text, _text=text))
 
 
 def explanation(json_text: str, text: str) -> Explanation:

@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 
 use inbounds::internals;
-use pyo3::exceptions::PyValueError;
+use pyo3::exceptions::{PyRuntimeError, PyValueError};
 use pyo3::prelude::*;
 
 #[pyfunction]
@@ -12,20 +12,42 @@ fn run(py: Python, args: Vec<OsString>) -> u8 {
 }
 
 #[pyfunction]
-fn check(py: Python, args: Vec<OsString>) -> PyResult<(String, String)> {
-    let rendered = py.detach(|| internals::check(args)).map_err(PyValueError::new_err)?;
-    Ok((rendered.json, rendered.text))
+fn explain(py: Python, args: Vec<OsString>) -> PyResult<(String, String)> {
+    py.detach(|| internals::explain(args)).map_err(PyValueError::new_err)
 }
 
 #[pyfunction]
-fn explain(py: Python, args: Vec<OsString>) -> PyResult<(String, String)> {
-    let rendered = py.detach(|| internals::explain(args)).map_err(PyValueError::new_err)?;
-    Ok((rendered.json, rendered.text))
+fn scan_part(py: Python, part: String) -> PyResult<String> {
+    py.detach(|| internals::scan_part(&part)).map_err(PyRuntimeError::new_err)
+}
+
+#[pyclass]
+struct Job(internals::Job);
+
+#[pymethods]
+impl Job {
+    #[new]
+    fn new(py: Python, args: Vec<OsString>) -> PyResult<Self> {
+        py.detach(|| internals::Job::new(args)).map(Self).map_err(PyValueError::new_err)
+    }
+
+    fn next_part(&mut self, py: Python) -> Option<(usize, String)> {
+        py.detach(|| self.0.next_part())
+    }
+
+    fn merge(&mut self, py: Python, source: usize, tally: String) -> PyResult<()> {
+        py.detach(|| self.0.merge(source, &tally)).map_err(PyRuntimeError::new_err)
+    }
+
+    fn finish(&mut self, py: Python) -> (String, String, String) {
+        py.detach(|| self.0.finish())
+    }
 }
 
 #[pymodule]
 fn _native(module: &Bound<PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(run, module)?)?;
     module.add_function(wrap_pyfunction!(explain, module)?)?;
-    module.add_function(wrap_pyfunction!(check, module)?)
+    module.add_function(wrap_pyfunction!(scan_part, module)?)?;
+    module.add_class::<Job>()
 }

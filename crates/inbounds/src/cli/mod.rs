@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::io::{IsTerminal, Write};
 use std::path::PathBuf;
 
-use clap::{Parser, Subcommand, ValueEnum};
+use clap::{CommandFactory, Parser, Subcommand, ValueEnum};
 
 use crate::report::Report;
 use crate::request::Request;
@@ -54,6 +54,8 @@ pub enum Command {
     },
     /// Draft an inbounds.toml from the labels found, for your own training code
     Init(Request),
+    /// Print a script that completes this command in a shell
+    Completions { shell: clap_complete::Shell },
     /// Print a rule's page, or list the rules
     Rule {
         #[arg(value_parser = rule_name, hide_possible_values = true)]
@@ -78,6 +80,11 @@ pub struct Display {
 enum Format {
     Text,
     Json,
+    /// One self-contained page
+    Html,
+    Sarif,
+    /// Annotations for GitHub Actions
+    Github,
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -100,6 +107,9 @@ impl Display {
         match self.format {
             Format::Text => output::terminal::report(report, self.verbose),
             Format::Json => output::json::text(&output::json::report(report)),
+            Format::Html => output::html::report(report),
+            Format::Sarif => output::json::text(&output::sarif::report(report)),
+            Format::Github => output::github::report(report),
         }
     }
 }
@@ -158,6 +168,11 @@ pub fn run(args: impl IntoIterator<Item = OsString>) -> u8 {
             Err(problem) => fail(&problem.to_string()),
         },
         Command::Fix { options, request } => crate::fix::run(&request, &options),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "inbounds", &mut script);
+            print(&String::from_utf8_lossy(&script), 0)
+        }
         Command::Rule { all: true, .. } => print(&rules::reference(), 0),
         Command::Rule { name, .. } => {
             let index = || rules::ALL.iter().map(|rule| format!("{:<26}{}\n", rule.name, rule.summary)).collect();

@@ -1,4 +1,27 @@
 //! Ways to show a report. They decide nothing.
 
+pub mod github;
+pub mod html;
 pub mod json;
+pub mod sarif;
 pub mod terminal;
+
+use crate::finding::Finding;
+
+/// A finding's named lines, in the order that they are shown.
+fn facts(finding: &Finding) -> impl Iterator<Item = (&'static str, &String)> {
+    let Finding { found, limit, consequence, cause, help, command, .. } = finding;
+    let named = [
+        ("found", found),
+        ("limit", limit),
+        ("effect", consequence),
+        ("cause", cause),
+        ("help", help),
+        ("fix", command),
+    ];
+    named.into_iter().filter_map(|(name, text)| Some((name, text.as_ref()?)))
+}
+
+fn paragraph(finding: &Finding) -> String {
+    facts(finding).fold(finding.message.clone(), |text, (name, fact)| format!("{text}\n{name}: {fact}"))
+}

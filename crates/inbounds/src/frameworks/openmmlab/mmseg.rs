@@ -91,7 +91,12 @@ fn limit(head: &Node, size: i64, setting: Setting, field: &mut Field, plan: &mut
     let is_binary = size == 1 && losses.iter().any(|loss| loss.truth_at("use_sigmoid") == Some(true));
     let mut limit = Limit::head(size, setting, beyond).ignoring(ignored);
     limit.ignored.extend(is_binary.then_some(1));
-    if head.get("type").and_then(Node::kind_name).is_some_and(|kind| kind.starts_with("Mask")) {
+    // Heads that classify masks have one more output, for "no object".
+    if head
+        .get("type")
+        .and_then(Node::kind_name)
+        .is_some_and(|kind| kind.starts_with("Mask") || kind.starts_with("SideAdapter"))
+    {
         return limit.background_at_size();
     }
     let softmax =

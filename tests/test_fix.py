@@ -1,0 +1,199 @@
+import json
+import os
+import random
+
+import numpy as np
+import pytest
+from conftest import coco, detectron2, rtdetr, timesformer
+from PIL import Image
+
+
+def fix(project, *args, flags=()):
+    """Previews, applies and undoes, holding each to its promise. Gives the repaired files."""
+    before = project.snapshot()
+    assert project.run("fix", *args, *flags).returncode == 1
+    assert (project.snapshot(), project.path(".inbounds/fixes").exists()) == (before, False)
+    applied = project.run("fix", *args, *flags, "--apply")
+    assert applied.returncode == 0, applied.stdout + applied.stderr
+    after = project.snapshot()
+    assert project.check(*args).verdict == "clean"
+    assert project.run("fix", *args, *flags, "--apply").returncode == 0
+    assert project.snapshot() == after
+    assert all(mode == before[name][1] for name, (_, mode) in after.items())
+    assert project.run("fix", "--undo").returncode == 0
+    assert project.snapshot() == before
+    return {name: content for name, (content, _) in after.items() if content != before[name][0]}
+
+
+@pytest.mark.parametrize(
+    "name, old, new",
+    [
+        ("a.csv", '\ufefftext;label\r\n"1";"1"\r\né; 03\r\nx;2.0', '\ufefftext;label\r\n"1";"0"\r\né; 02\r\nx;1.0'),
+        ("a.jsonl", '{"label" : 1, "n": 3}\n{"label":[3,2]}\n', '{"label" : 0, "n": 3}\n{"label":[2,1]}\n'),
+        ("a.txt", "3 .5 .5 .10 .2\r\n1\t.5 .5 .3 .2", "2 .5 .5 .10 .2\r\n0\t.5 .5 .3 .2"),
+        (
+            "a.xml",
+            "<annotation><object><name> 3 </name></object><object><name>1</name></object></annotation>",
+            "<annotation><object><name> 2 </name></object><object><name>0</name></object></annotation>",
+        ),
+    ],
+    ids=["csv", "jsonl", "yolo", "voc"],
+)
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-be"])
+def test_only_the_bytes_at_fault_change(project, name, old, new, encoding):
+    project.write(name, old.encode(encoding))
+    project.path(name).chmod(0o640)
+    assert fix(project, name, "--num-classes", 3) == {name: new.encode(encoding)}
+
+
+def test_a_shift_reaches_every_split_and_the_categories_and_saves_its_table(project):
+    config = rtdetr(
+        project, coco([1, 2, 3], {0: "parent", 1: "a", 2: "b", 3: "c"}), coco([2], {1: "a", 2: "b", 3: "c"})
+    )
+    files = fix(project, config, flags=["--strategy", "shift"])
+    for name, labels in [("train.json", [0, 1, 2]), ("val.json", [1])]:
+        data = json.loads(files[name])
+        assert [record["category_id"] for record in data["annotations"]] == labels
+        assert data["categories"] == [{"id": id, "name": name} for id, name in enumerate("abc")]
+    printed = project.run("fix", config, "--strategy", "shift", "--apply").stdout
+    assert '"train",3,2,"c"' in project.read(printed.split("table is ")[1].splitlines()[0])
+
+
+def test_the_count_is_set_at_the_line_that_wins(project):
+    config = rtdetr(project, coco([1, 2, 3]), settings="num_classes: 9\nnum_classes:   3  # ours")
+    assert fix(project, config) == {config: b"__include__: [data.yml]\nnum_classes: 9\nnum_classes:   4  # ours\n"}
+
+
+def test_a_remap_that_does_not_suit_the_data_is_turned_off(project):
+    config = rtdetr(project, coco([0, 1, 2]), settings="num_classes: 3\nremap_mscoco_category: 'False'")
+    assert fix(project, config)[config].endswith(b"remap_mscoco_category: False\n")
+
+
+@pytest.mark.parametrize(
+    "model", ["{META_ARCHITECTURE: RetinaNet}", "\n    META_ARCHITECTURE: RetinaNet\n    RETINANET:\n      A: 1"]
+)
+def test_a_missing_key_is_added(project, model):
+    config = detectron2(project, coco(range(90)), model)
+    assert b"NUM_CLASSES: 90" in fix(project, config)[config]
+
+
+def test_a_missing_assignment_is_added_to_a_script(project):
+    detectron2(project, coco(range(90)))
+    script = "import detectron2, register\nif True:\n  c = get_cfg()\n  c.DATASETS.TRAIN = ('parts_train',)\n"
+    expected = script.replace("  c.DATA", "  c.MODEL.ROI_HEADS.NUM_CLASSES = 90\n  c.DATA")
+    assert fix(project, project.write("go.py", script)) == {"go.py": expected.encode()}
+
+
+def test_what_the_loader_rejects_is_removed_along_with_a_shift(project):
+    config = timesformer(project, "\ufeffpath label\r\na.mp4 1\r\n\r\nb.mp4 6.0\r\n")
+    assert fix(project, config)["data/train.csv"] == b"a.mp4 0\r\nb.mp4 5\r\n"
+
+
+def test_a_map_is_applied_once_however_often_it_is_given(project):
+    table = project.write("a.csv", "label\n0\n1\n2\n9\n")
+    flags = ["--map", "9=2", "--map", "2=1"]
+    assert fix(project, table, "--num-classes", 3, flags=flags) == {table: b"label\n0\n1\n1\n2\n"}
+
+
+def test_it_asks_what_255_means(project):
+    project.image("masks/a.png", [[0, 255]])
+    args = ["masks", "--num-classes", 2]
+    asked = project.run("fix", *args, "--apply")
+    assert (asked.returncode, "--map 255=NEW" in asked.stdout) == (1, True)
+    assert project.run("fix", *args, "--map", "255=1", "--apply").returncode == 0
+    assert np.array(Image.open(project.path("masks/a.png"))).tolist() == [[0, 1]]
+
+
+def test_colours_become_indices(project):
+    project.image("masks/a.png", [[[0, 0, 0], [128, 0, 0], [0, 128, 0]]])
+    args = ["fix", "masks", "--num-classes", 3, "--apply", "--map", "#800000=1"]
+    assert "#008000" in project.run(*args).stderr
+    assert project.run(*args, "--map", "#008000=2").returncode == 0
+    assert np.array(Image.open(project.path("masks/a.png"))).tolist() == [[0, 1, 2]]
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_any_faulty_numbering_is_repaired_and_undone(project, seed):
+    rng = random.Random(seed)
+    size, kind = rng.randint(2, 6), rng.choice(["one-based", "gaps", "strays", "small head"])
+    ids = {
+        "one-based": range(1, size + 1),
+        "gaps": sorted(rng.sample(range(size + 1, 99), size)),
+        "strays": [*range(size), 77, -1],
+        "small head": range(size + 2),
+    }[kind]
+    splits = [rng.sample([*ids, *rng.choices(ids, k=5)], len(ids) + 5) for _ in range(2)]
+    train, val = (dict(rng.sample(list(coco(labels).items()), 3)) for labels in splits)
+    config = rtdetr(project, json.dumps(train, indent=rng.choice([None, 1])), json.dumps(val), f"num_classes: {size}")
+    flags = {"strays": ["--strategy", "drop"], "one-based": ["--strategy", "shift"]}.get(kind, [])
+    files = fix(project, config, flags=flags)
+    for name, labels in zip(["train.json", "val.json"], splits):
+        kept = [label for label in labels if kind != "strays" or label not in (77, -1)]
+        stored = json.loads(files.get(name, project.read(name)))["annotations"]
+        assert [record["category_id"] for record in stored] == [list(ids).index(label) for label in kept]
+
+
+def yolo_files(project):
+    for name in "abc":
+        project.write(f"labels/{name}.txt", "1 .5 .5 .2 .2\n2 .4 .4 .2 .2\n")
+    return ["labels", "--num-classes", 2]
+
+
+def test_a_read_only_file_stops_the_whole_repair_and_output_makes_copies(project):
+    args = yolo_files(project)
+    project.path("labels/c.txt").chmod(0o444)
+    before = project.snapshot()
+    refused = project.run("fix", *args, "--apply")
+    assert (refused.returncode, "labels/c.txt" in refused.stderr, project.snapshot()) == (2, True, before)
+    project.run("fix", *args, "--output", "out")
+    assert project.check("out/labels", *args[1:]).verdict == "clean"
+    assert before.items() <= project.snapshot().items()
+
+
+def test_links_are_handled_knowingly(project):
+    args = yolo_files(project)
+    project.path("labels/link.txt").symlink_to("a.txt")
+    os.link(project.path("labels/b.txt"), project.path("elsewhere.txt"))
+    assert "hard-linked" in project.run("fix", *args).stdout
+    files = fix(project, *args)
+    assert files["labels/a.txt"] == files["labels/link.txt"] == b"0 .5 .5 .2 .2\n1 .4 .4 .2 .2\n"
+    assert "elsewhere.txt" not in files
+    assert project.path("labels/link.txt").is_symlink()
+
+
+def test_undo_refuses_to_overwrite_later_work(project):
+    project.run("fix", *yolo_files(project), "--apply")
+    project.write("labels/c.txt", "mine")
+    edited = project.snapshot()
+    refused = project.run("fix", "--undo")
+    assert (refused.returncode, "labels/c.txt" in refused.stderr, project.snapshot()) == (2, True, edited)
+
+
+def test_an_unfinished_fix_is_never_clean_and_is_rolled_back(project):
+    args = yolo_files(project)
+    before = project.snapshot()
+    project.run("fix", *args, "--apply")
+    project.write(".inbounds/unfinished", "000001")
+    assert project.check(*args).verdict == "unknown"
+    assert "rolled back" in project.run("fix", *args).stdout
+    assert project.snapshot() == before
+
+
+def test_no_split_is_renumbered_while_another_cannot_be_read(project):
+    config = rtdetr(project, coco([1, 2, 3]), "{")
+    before = project.snapshot()
+    assert project.run("fix", config, "--strategy", "shift", "--apply").returncode == 2
+    assert project.snapshot() == before
+
+
+def test_a_version_1_journal_can_be_undone(project):
+    empty = "af1349b9f5f9a1a6a0404dea36dcc9499bcb25c9adc112b7cc9a93cae41f3262"
+    abc = "6437b3ac38465133ffb63b75273a8db548c558465d79db03fd359c6cd5bd9d85"
+    journal = {
+        "version": 1,
+        "map": [],
+        "files": [{"path": project.write("a.txt", ""), "before": abc, "after": [empty]}],
+    }
+    project.write(".inbounds/fixes/000001/journal.json", journal)
+    project.write(".inbounds/fixes/000001/originals/0", "abc")
+    assert (project.run("fix", "--undo").returncode, project.read("a.txt")) == (0, "abc")
