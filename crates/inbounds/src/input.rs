@@ -150,14 +150,19 @@ impl Input {
 
 /// Opens a file and gives its length. Pipes and devices are refused, since reading one may never end.
 pub fn open_regular(path: &Path) -> Result<(File, u64), Problem> {
-    let metadata = path.metadata().in_file(path)?;
+    // Asking the open file saves a second lookup of the path. The flag keeps a pipe from blocking the open.
+    let mut options = File::options();
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::custom_flags(&mut options, rustix::fs::OFlags::NONBLOCK.bits() as i32);
+    let file = options.read(true).open(path);
+    let metadata = file.as_ref().map_or_else(|_| path.metadata(), File::metadata).in_file(path)?;
     if metadata.is_dir() {
         return Err(Problem::new(path, "it is a folder, not a file"));
     }
     if !metadata.is_file() {
         return Err(Problem::new(path, "it is a pipe or a device, not a regular file"));
     }
-    Ok((File::open(path).in_file(path)?, metadata.len()))
+    Ok((file.in_file(path)?, metadata.len()))
 }
 
 /// Reads a binary file of at most `most` bytes.

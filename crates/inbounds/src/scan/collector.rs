@@ -52,6 +52,8 @@ pub enum Sighting {
     Defect(Defect),
 }
 
+type Watcher<'a> = &'a mut (dyn FnMut(Sighting, &Spot) + Send);
+
 #[derive(Default)]
 struct Current {
     number: u64,
@@ -64,7 +66,7 @@ struct Current {
 pub struct Collector<'a> {
     pub tally: Tally,
     pub deep: bool,
-    pub watcher: Option<&'a mut (dyn FnMut(Sighting, &Spot) + Send)>,
+    pub watcher: Option<Watcher<'a>>,
     current: Current,
 }
 

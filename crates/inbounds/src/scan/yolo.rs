@@ -39,7 +39,7 @@ pub fn scan(item: &Item, rules: &YoloRules, collector: &mut Collector) -> Result
     let input = Input::open(&item.path)?;
     collector.encoding(&input);
     let bytes = input.whole(limits::RECORD_BYTES as u64)?;
-    let (mut rows, mut numbers, mut offset) = (Vec::new(), Vec::with_capacity(8), input.start());
+    let (mut rows, mut numbers, mut offset) = (Vec::with_capacity(16), Vec::with_capacity(8), input.start());
     let ending = if memchr::memchr(b'\n', &bytes).is_some() { b'\n' } else { b'\r' };
     for line in bytes[offset as usize..].split_inclusive(|byte| *byte == ending) {
         rows.extend(parse(line, offset, rules, &mut numbers));

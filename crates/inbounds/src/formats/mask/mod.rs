@@ -1,6 +1,7 @@
 //! Masks, with the values that Pillow gives for them.
 
 mod png;
+mod png_runs;
 mod tiff;
 
 use std::path::Path;

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use png::{ColorType, Decoder};
 
-use super::{Mask, Values, too_large};
+use super::{Mask, Values, png_runs, too_large};
 use crate::input::not_a;
 use crate::limits;
 use crate::place::Problem;
@@ -24,6 +24,11 @@ pub fn decode(path: &Path, bytes: &[u8]) -> Result<Mask, Problem> {
     }
     let palette =
         info.palette.as_ref().filter(|_| colour == ColorType::Indexed).map(|entries| entries.as_chunks().0.to_vec());
+    if (colour.samples(), bits, info.interlaced) == (1, 8, false)
+        && let Some(pixels) = png_runs::pixels(bytes, width as usize, height as usize)
+    {
+        return Ok(Mask::from_packed(width, height, pixels, bits, palette));
+    }
     let mut data = vec![0; reader.output_buffer_size().ok_or_else(|| too_large(path))?];
     reader.next_frame(&mut data).and_then(|_| reader.finish()).map_err(damaged)?;
     // Of 16-bit samples in several channels, Pillow keeps the high byte.

@@ -65,7 +65,9 @@ impl<'a> Pass<'a> {
         hindsight: Option<Hindsight>,
         collector: Collector<'static>,
     ) -> Self {
-        images.rows.iter_mut().for_each(|row| (row.annotations, row.weight, row.latest) = (0, 0, 0));
+        for row in &mut images.rows {
+            (row.annotations, row.weight, row.latest, row.class_bits, row.shape_bits) = Default::default();
+        }
         let (ids, repeats, chain, keypoint_values, folder) = Default::default();
         Self { images, collector, file, rules, hindsight, ids, repeats, chain, keypoint_values, folder }
     }
@@ -328,8 +330,14 @@ impl<'a> Pass<'a> {
                 .fold(0_u64, |all, side| all.rotate_left(16) ^ side),
         ) as u32;
         let (mut first_of_class, mut repeated, mut next) = (true, false, row.latest);
+        let (class_bit, shape_bits) = (1 << (category % 64), 1 << (shape >> 26) | 1 << (shape >> 20 & 63));
+        let (may_share_class, may_repeat) =
+            (row.class_bits & class_bit != 0, row.shape_bits & shape_bits == shape_bits);
+        row.class_bits |= class_bit;
+        row.shape_bits |= shape_bits;
         for _ in 0..COMPARED {
-            let Some(link) = self.chain.get((next as usize).wrapping_sub(1)) else { break };
+            let undecided = may_share_class && (first_of_class || may_repeat);
+            let Some(link) = self.chain.get((next as usize).wrapping_sub(1)).filter(|_| undecided) else { break };
             first_of_class &= link.category != category;
             repeated |= (link.category == category) & (link.shape == shape);
             next = link.earlier;

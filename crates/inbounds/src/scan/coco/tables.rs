@@ -25,6 +25,9 @@ pub struct ImageRow {
     pub weight: u32,
     /// One more than the position of its latest annotation in the pass's chain.
     pub latest: u32,
+    /// A bit for each class and each box among its annotations, so that the chain is rarely walked.
+    pub class_bits: u64,
+    pub shape_bits: u64,
 }
 
 impl ImageRow {
@@ -80,6 +83,8 @@ impl Images {
             annotations: 0,
             weight: 0,
             latest: 0,
+            class_bits: 0,
+            shape_bits: 0,
         });
         self.names.push_str(name);
     }
