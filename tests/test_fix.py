@@ -197,3 +197,42 @@ def test_a_version_1_journal_can_be_undone(project):
     project.write(".inbounds/fixes/000001/journal.json", journal)
     project.write(".inbounds/fixes/000001/originals/0", "abc")
     assert (project.run("fix", "--undo").returncode, project.read("a.txt")) == (0, "abc")
+
+
+@pytest.mark.parametrize("labels", [[0, 1, 255], [0, 1, 999], [1, 2, 10**30]])
+def test_a_lone_far_value_is_not_taken_for_the_missing_class(project, labels):
+    project.write("a.csv", "label\n" + "".join(f"{label}\n" for label in labels))
+    before = project.snapshot()
+    result = project.run("fix", "a.csv", "--num-classes", 3, "--apply")
+    assert (result.returncode, project.snapshot()) == (1, before)
+    assert "--map" in result.stdout
+
+
+@pytest.mark.parametrize("flags", [[], ["--strategy", "shift"], ["--strategy", "compact"]])
+def test_no_class_is_moved_onto_the_ignored_value(project, flags):
+    project.write("a.csv", "label\n0\n1\n2\n3\n")
+    before = project.snapshot()
+    assert project.run("fix", "a.csv", "--num-classes", 3, "--ignore-index", 0, "--apply", *flags).returncode != 0
+    assert project.snapshot() == before
+
+
+def test_renumbering_one_split_says_that_others_may_need_it(project):
+    project.write("train.csv", "label\n1\n2\n3\n")
+    project.write("val.csv", "label\n1\n2\n3\n")
+    assert "only the split" in project.run("fix", "--data", "train.csv", "--num-classes", 3).stdout
+    both = project.run("fix", "--data", "train.csv", "--data", "val.csv", "--num-classes", 3).stdout
+    assert "val.csv" in both and "only the split" not in both
+
+
+@pytest.mark.parametrize("flags", [[], ["--apply"], ["--output", "copies"]])
+def test_the_diff_shows_the_old_line_and_the_new(project, flags):
+    project.write("a.csv", "text,label\na,1\nb,2\n")
+    shown = project.run("fix", "a.csv", "--num-classes", 2, *flags).stdout
+    assert "2 - a,1\n" in shown and "2 + a,0\n" in shown
+
+
+def test_a_strategy_that_does_not_apply_is_named(project):
+    project.write("a.csv", "label\n0\n1\n2\n")
+    assert (
+        "--strategy shift does not apply" in project.run("fix", "a.csv", "--num-classes=2", "--strategy=shift").stdout
+    )

@@ -89,3 +89,59 @@ def test_masks_against_every_head(project, pixels, options, outcome):
     project.image("m/unused.png", [[99]])
     args = [word for option in options for word in ("--set", option)]
     assert project.check(project.write("run.py", SEGMENTOR), *args).outcome == outcome
+
+
+def segmentor(project, head, pixels):
+    project.image("i/a.jpg")
+    project.image("m/a.png", pixels)
+    project.write("base.py", SEGMENTOR)
+    return project.write("run.py", f"_base_ = ['base.py']\nmodel = dict(auxiliary_head=None, {head})\n")
+
+
+@pytest.mark.parametrize(
+    "head",
+    [
+        "num_classes=2, out_channels=1",
+        "num_classes=3, out_channels=1",
+        "num_classes=2, loss_decode=dict(class_weight=[1, 2])",
+    ],
+)
+def test_a_head_is_not_raised_where_that_would_still_crash(project, head):
+    config = segmentor(project, f"decode_head=dict({head})", [[0, 1, 2]])
+    before = project.snapshot()
+    assert project.check(config).outcome == ("crash", [2])
+    assert (project.run("fix", config, "--apply").returncode, project.snapshot()) == (1, before)
+
+
+def test_out_channels_is_raised_with_the_head(project):
+    config = segmentor(project, "decode_head=dict(num_classes=2, out_channels=2)", [[0, 1, 2]])
+    assert project.run("fix", config, "--apply").returncode == 0
+    assert "num_classes=3, out_channels=3" in project.read(config)
+
+
+@pytest.mark.parametrize("padding, warned", [(255, True), (0, False)])
+def test_padding_that_the_loss_refuses_is_a_warning(project, padding, warned):
+    head = f"data_preprocessor=dict(seg_pad_val={padding}), decode_head=dict(ignore_index=0)"
+    result = project.check(segmentor(project, head, [[1, 2]]))
+    assert (result.verdict, "invalid-setting" in result.rules) == ("clean", warned)
+
+
+@pytest.mark.parametrize(
+    "classes, categories, advice",
+    [("('hardhat')", {1: "hardhat", 2: "hat"}, "add a comma"), ("('hat',)", {1: "hat", 2: "hat"}, "remove or rename")],
+)
+def test_the_head_is_not_raised_for_a_name_that_matches_twice(project, classes, categories, advice):
+    project.write("a.json", coco([1, 2], categories))
+    project.write("run.py", DETECTOR.replace("n = 2", "n = 1").replace("('hat', 'vest', 'boot')", classes))
+    before = project.snapshot()
+    assert advice in project.run("fix", "run.py", "--apply").stdout
+    assert project.snapshot() == before
+
+
+def test_ids_are_not_rewritten_where_the_order_of_categories_is_at_fault(project):
+    val = "val_dataloader = dict(dataset=dict(type='CocoDataset', ann_file='b.json', metainfo=dict(classes=names)))"
+    config = detector(project, f"model = dict(bbox_head=dict(num_classes=3))\nnames = ('hat', 'vest', 'boot')\n{val}")
+    project.write("b.json", coco([1, 2, 3], {1: "boot", 2: "vest", 3: "hat"}))
+    before = project.snapshot()
+    assert "same order" in project.run("fix", config, "--apply").stdout
+    assert project.snapshot() == before

@@ -80,3 +80,9 @@ def test_the_page_stays_small(project):
 def test_a_result_shows_the_page_in_a_notebook():
     view = inbounds.check(ROOT / "examples/rtdetr")._repr_html_()
     assert view.startswith("<iframe sandbox") and "data:image/jpeg" in view
+
+
+def test_an_ignored_error_is_not_said_to_fit(project):
+    project.write("a.csv", "label\n0\n5\n")
+    shown = project.run("check", "a.csv", "--num-classes", 2, "--ignore", "label-out-of-range").stdout
+    assert "clean: no errors but those left out" in shown

@@ -55,3 +55,8 @@ def test_ssv2_labels_come_from_the_templates_in_use(project):
         project.write(f"data/something-something-v2-{videos}.json", [{"id": "1", "template": "Push [it]"}])
         project.write(f"data/{frames}.csv", 'original_vido_id video_id frame_id path labels\n1 0 0 1/0.jpg ""\n')
     assert project.check(config).outcome == ("crash", [6])
+
+
+def test_a_misspelt_class_count_is_pointed_out(project):
+    result = project.check(timesformer(project, "a.mp4 1\n", "MODEL:\n  NUM_CLASS: 6\n"))
+    assert "NUM_CLASS does not set" in result.only("invalid-setting")["message"]

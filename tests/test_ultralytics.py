@@ -71,3 +71,10 @@ def test_classification_matches_folders_by_name_only_lately(project, version, ve
         project.image(f"pets/{name}/1.png")
     project.write("requirements.txt", f"ultralytics=={version}")
     assert project.check("pets", "--framework", "ultralytics").verdict == verdict
+
+
+def test_a_classify_launch_line_is_read_as_ultralytics_reads_it(project):
+    for name in ["train/a", "train/b", "val/a", "val/b"]:
+        project.image(f"c/{name}/1.png")
+    result = project.check("--", "yolo", "classify", "train", "data=c", "model=yolo11n-cls.pt")
+    assert (result.verdict, result.json["framework"], result.json["num_classes"]) == ("clean", "ultralytics", 2)

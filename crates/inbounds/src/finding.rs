@@ -137,6 +137,13 @@ pub enum Strategy {
     Correct,
 }
 
+impl Strategy {
+    /// Its name after `--strategy`.
+    pub fn flag(self) -> String {
+        format!("{self:?}").to_lowercase()
+    }
+}
+
 #[derive(Clone, PartialEq)]
 pub struct Remedy {
     pub strategy: Strategy,

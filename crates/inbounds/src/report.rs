@@ -14,6 +14,8 @@ pub struct Report {
     pub notes: Vec<String>,
     /// Whether warnings fail the check.
     pub strict: bool,
+    /// Whether errors were left out on request.
+    hides_errors: bool,
 }
 
 pub struct FieldSummary {
@@ -63,6 +65,7 @@ impl Report {
             fields: fields.collect(),
             notes: plan.notes.clone(),
             strict: false,
+            hides_errors: false,
         }
     }
 
@@ -80,6 +83,7 @@ impl Report {
             .map(|finding| finding.rule)
             .collect();
         if !errors.is_empty() {
+            self.hides_errors = true;
             self.notes.push(format!("the verdict leaves out errors of {}, as you asked", crate::words::listed(errors)));
         }
     }
@@ -103,6 +107,7 @@ impl Report {
             Effect::Crash => "the run will raise",
             Effect::SilentError => "it runs, but on wrong or dropped labels",
             Effect::Unknown => "no error was found, but not everything could be checked",
+            Effect::Warning if self.hides_errors => "no errors but those left out",
             Effect::Warning => "every stored label was read and fits",
         }
     }

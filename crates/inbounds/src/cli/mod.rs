@@ -30,7 +30,7 @@ pub enum Command {
     },
     /// After a crash: what does this log mean, and what do I do next?
     #[command(
-        after_help = "Give PATH, or any of check's options, to have the project checked too.\nExit status: 1 if the log shows or may show this fault, else 0; 2 if it cannot be read."
+        after_help = "Give PATH, --data or a launch line to have the project checked too.\nExit status: 1 if the log shows or may show this fault, else 0; 2 if it cannot be read."
     )]
     Explain {
         /// A log, a gzipped log or a notebook [default: standard input]
@@ -45,7 +45,9 @@ pub enum Command {
     #[command(after_help = "Exit status: the command's own, or 1 if the check before it says `crash`.")]
     Run(crate::run::Options),
     /// Show the repair for what `check` finds, or make it, reversibly
-    #[command(after_help = "Exit status: what `check` would give afterwards, so a preview of a needed repair exits 1.")]
+    #[command(
+        after_help = "Exit status: what `check` would give afterwards, so a preview of a needed repair exits 1, as does --output."
+    )]
     Fix {
         #[command(flatten)]
         options: crate::fix::Options,

@@ -18,6 +18,8 @@ pub struct Choice {
     pub taken: Vec<(Remedy, Option<Finding>)>,
     /// Errors that are left to the user.
     pub left: Vec<Finding>,
+    /// The strategy asked for, if it suits none of the errors.
+    pub unoffered: Option<Strategy>,
     /// Split, old value, new value and name, for each value that is renumbered.
     pub table: Vec<(String, i64, i64, String)>,
 }
@@ -66,6 +68,8 @@ impl Choice {
                 None => choice.left.push(finding.clone()),
             }
         }
+        let is_taken = |asked: &Strategy| choice.taken.iter().any(|(remedy, _)| remedy.strategy == *asked);
+        choice.unoffered = options.strategy.filter(|asked| first && !choice.left.is_empty() && !is_taken(asked));
         let tables = choice.taken.iter().flat_map(|(remedy, _)| &remedy.actions).filter_map(|action| {
             if let Action::Renumber { source, table } = action { Some((*source, table)) } else { None }
         });

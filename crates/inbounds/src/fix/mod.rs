@@ -34,7 +34,7 @@ pub struct Options {
     /// Which repair to make, where there are several
     #[arg(long, value_enum, conflicts_with = "map")]
     strategy: Option<Strategy>,
-    /// Write the repair, then check again. Without this, nothing is written
+    /// Write the repair, then check again. Without this, your files are not changed
     #[arg(long)]
     apply: bool,
     /// Write repaired copies under DIR, and leave the originals alone
@@ -103,7 +103,8 @@ fn carry_out(request: &Request, options: &Options, text: &mut String) -> Result<
     match (&options.output, &mut store) {
         _ if jobs.is_empty() => *text += &preview::text(&choice, &[], request),
         (Some(folder), _) => {
-            let changes = copy_out(&jobs, folder)?;
+            let mut changes = copy_out(&jobs, folder)?;
+            preview::quote_originals(&mut changes);
             *text += &preview::text(&choice, &changes, request);
             *text += &format!(
                 "Wrote {} under {}. The originals are unchanged: point your config at the copies.\n",
@@ -113,7 +114,8 @@ fn carry_out(request: &Request, options: &Options, text: &mut String) -> Result<
         }
         (None, Some(store)) if in_place => return apply(store, request, options, (choice, jobs), text),
         (None, _) => {
-            let changes = jobs.iter().map(|job| job.write(&mut std::io::sink())).collect::<Result<Vec<_>, _>>()?;
+            let mut changes = jobs.iter().map(|job| job.write(&mut std::io::sink())).collect::<Result<Vec<_>, _>>()?;
+            preview::quote_originals(&mut changes);
             *text += &preview::text(&choice, &changes, request);
             *text += "Nothing was written. Add --apply to write it; `inbounds fix --undo` then takes it back.\n";
         }

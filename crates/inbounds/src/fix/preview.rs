@@ -14,6 +14,12 @@ const FILES_SHOWN: usize = 5;
 const REMOVED: Style = AnsiColor::Red.on_default();
 const ADDED: Style = AnsiColor::Green.on_default();
 
+/// Reads the lines that the diff will show, which must happen before the files are replaced.
+pub fn quote_originals(changes: &mut [Changes]) {
+    let shown = changes.iter_mut().filter(|changes| changes.count > 0).take(FILES_SHOWN);
+    locate::locate(shown.flat_map(|changes| &mut changes.samples).map(|(place, _)| place));
+}
+
 pub fn text(choice: &Choice, changes: &[Changes], request: &Request) -> String {
     let mut text = String::new();
     for (remedy, finding) in &choice.taken {
@@ -41,9 +47,20 @@ pub fn text(choice: &Choice, changes: &[Changes], request: &Request) -> String {
         );
     }
     text.extend(sharing(&changed));
+    if let Some((split, ..)) = choice.table.first().filter(|first| choice.table.iter().all(|row| row.0 == first.0)) {
+        text += &format!(
+            "note: only the split {} is renumbered. Name any other file with these ids by one more --data, so that it changes alike\n",
+            printable(split)
+        );
+    }
     if !changed.is_empty() {
         text.push('\n');
     }
+    text.extend(
+        choice
+            .unoffered
+            .map(|strategy| format!("note: --strategy {} does not apply to what was found\n", strategy.flag())),
+    );
     for finding in &choice.left {
         text += &format!("{BOLD}This one needs you:{BOLD:#}\n{}\n", terminal::finding(finding));
     }
@@ -56,9 +73,7 @@ fn diff(changes: &Changes) -> String {
         printable(&paths::shown(&changes.path)),
         counted(changes.count, changes.unit)
     );
-    let mut samples = changes.samples.clone();
-    locate::locate(samples.iter_mut().map(|(place, _)| place));
-    for (place, new) in samples {
+    for (place, new) in changes.samples.clone() {
         let (Some(old), Some(span)) = (place.excerpt, place.span) else { continue };
         let mut line = |style: Style, sign: char, content: &str| {
             text += &format!("{style}{:>7} {sign} {content}{style:#}\n", old.line)

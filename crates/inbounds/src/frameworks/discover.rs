@@ -84,7 +84,8 @@ impl Target {
 }
 
 pub fn choose<'a>(request: &'a Request, plan: &mut Plan) -> Described<(Project<'a>, Option<&'static Framework>)> {
-    let named = ALL.iter().find(|framework| request.framework.as_deref() == Some(framework.name));
+    let launched = request.launch.first().filter(|word| Path::new(word).ends_with("yolo")).map(|_| "ultralytics");
+    let named = ALL.iter().find(|framework| request.framework.as_deref().or(launched) == Some(framework.name));
     let launch = Launch::parse(&request.launch);
     let mut project = Project::new(request, launch);
     let given = request.path.as_deref().map(|path| project.argument(path));

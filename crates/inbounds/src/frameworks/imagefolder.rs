@@ -36,14 +36,11 @@ pub fn is_dataset(root: &Path) -> bool {
     let has_table =
         loose.iter().any(|file| ["json", "csv", "jsonl", "parquet"].contains(&paths::extension(file).as_str()));
     let sampled = classes.len().min(8);
-    classes.len() >= 2
-        && !has_table
-        && !is_mask_name(root)
-        && !classes.iter().all(is_layout)
-        && !(classes.iter().any(is_layout)
-            && classes.len() <= 4
-            && classes.iter().any(|folder| paths::name(folder).starts_with("im")))
-        && 2 * classes.iter().take(sampled).filter(holds_images).count() >= sampled
+    let pairs_images_with_labels = classes.iter().any(is_layout)
+        && classes.len() <= 4
+        && classes.iter().any(|folder| paths::name(folder).starts_with("im"));
+    let is_other_data = has_table || is_mask_name(root) || classes.iter().all(is_layout) || pairs_images_with_labels;
+    classes.len() >= 2 && !is_other_data && 2 * classes.iter().take(sampled).filter(holds_images).count() >= sampled
 }
 
 pub fn source(field: usize, root: &Path, loader: Loader, class_map: Option<Vec<String>>) -> Source {

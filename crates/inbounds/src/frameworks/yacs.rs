@@ -7,14 +7,30 @@ use super::project::is_whole;
 use crate::config::includes::Chain;
 use crate::config::{Node, Origin, Value, python, yaml};
 use crate::finding::Finding;
-use crate::plan::{Plan, Setting, Slot, crash};
+use crate::plan::{Plan, Setting, Slot, crash, harmless};
 
 /// A file merged over its bases, and whether all of them could be read.
 pub fn load(path: &Path, plan: &mut Plan) -> (Node, bool) {
     let mut chain = Chain::default();
     let mut config = chain.yaml(path, &["_BASE_"]);
     config.walk_mut(&mut decode);
+    warn_of_misspelling(&config, plan);
     (config, is_whole(&chain, plan))
+}
+
+/// Only a warning, because a project may declare keys of its own.
+fn warn_of_misspelling(config: &Node, plan: &mut Plan) {
+    let Value::Map(entries) = &config.value else { return };
+    for (key, node) in entries {
+        if (1..=2).contains(&strsim::levenshtein(&key.to_uppercase(), "NUM_CLASSES")) {
+            let finding = Finding::invalid(
+                format!("{key} does not set the class count"),
+                harmless("the config refuses it at the start, unless your code declares this key"),
+            );
+            plan.faults.push(finding.at(node.origin.place()).help("spell it NUM_CLASSES"));
+        }
+        warn_of_misspelling(node, plan);
+    }
 }
 
 /// Each string is tried as a Python literal.

@@ -120,6 +120,9 @@ impl Numbering<'_, '_> {
                 .cause("a stray folder takes an index, and pushes the last real class out")
                 .help("delete the stray folder; do not raise the class count");
         }
+        if let Some((cause, help)) = self.matched_too_often() {
+            return finding.cause(cause).help(help);
+        }
         let (Some(&lowest), Some(&highest)) = (self.used.first(), self.used.last()) else {
             return self.markers(finding);
         };
@@ -148,6 +151,8 @@ impl Numbering<'_, '_> {
             return finding.cause("this split numbers its classes differently from the training split").remedy(remedy);
         }
         let span = highest - lowest + 1;
+        // A class moved onto an ignored value would never be trained.
+        let has_room = !(first..size.min(first + 256)).any(|index| self.field.ignores(index));
         let (cause, preferred) = match () {
             () if !self.direct => (self.too_small(), Some(Strategy::Raise)),
             () if lowest < first => (
@@ -166,7 +171,7 @@ impl Numbering<'_, '_> {
             () if lowest == 1 && first == 1 && highest == size => {
                 ("index 0 is the background, so the class count must include it".to_owned(), Some(Strategy::Raise))
             }
-            () if lowest >= 1 && first == 0 && highest == size && self.counts_from_one(lowest) => (
+            () if has_room && lowest >= 1 && first == 0 && highest == size && self.counts_from_one(lowest) => (
                 self.one_based(lowest, highest),
                 Some(
                     if self.field.prefers_raising && self.raising().is_some_and(|remedy| !remedy.actions.is_empty()) {
@@ -183,7 +188,7 @@ impl Numbering<'_, '_> {
                     None,
                 );
             }
-            () if self.field.is_class && self.classes().len() as i64 + first == size => (
+            () if has_room && self.are_classes(&bad) && self.classes().len() as i64 + first == size => (
                 format!(
                     "{} are in use, but their ids have gaps and reach {highest}",
                     counted(self.classes().len() as u64, "class")
@@ -201,6 +206,25 @@ impl Numbering<'_, '_> {
             }
         };
         self.with_alternatives(finding.cause(cause), preferred)
+    }
+
+    /// A name that selects more than one category. A larger head would train the unwanted one.
+    fn matched_too_often(&self) -> Option<(String, &'static str)> {
+        let view = self.culprits.first()?.0;
+        let Some(Step::NamedCategories(wanted)) = view.source.steps.first() else { return None };
+        if wanted.as_substrings {
+            let cause =
+                format!("{} is one string, so it selects every category whose name is part of it", wanted.setting.key);
+            return Some((cause, "add a comma, to make it a tuple of one name"));
+        }
+        let mut seen = BTreeSet::new();
+        let mut names = view.tally.categories.iter().map(|category| &category.name);
+        let repeated =
+            names.find(|name| !seen.insert(*name) && wanted.names.iter().any(|(known, _)| known == *name))?;
+        Some((
+            format!("two categories are named {}, and each takes an index", quoted(repeated)),
+            "remove or rename one of them, in every split",
+        ))
     }
 
     fn markers(&self, finding: Finding) -> Finding {
@@ -254,6 +278,13 @@ impl Numbering<'_, '_> {
             None => format!("the ids run from {} to {highest}, so they count from 1", lowest.min(1)),
         };
         self.field.one_based_hint.iter().fold(cause, |cause, hint| format!("{cause}; {hint}"))
+    }
+
+    /// Whether the values are classes with sparse ids. A lone value far from the rest may as well mark a void.
+    fn are_classes(&self, bad: &BTreeSet<i64>) -> bool {
+        let is_near = |value: &i64| *value < self.size.saturating_mul(2);
+        self.field.is_class
+            && (bad.is_subset(&self.declared()) || bad.iter().all(is_near) || (bad.len() > 1 && !bad.contains(&255)))
     }
 
     fn are_strays(&self, bad: &BTreeSet<i64>) -> bool {
@@ -344,7 +375,8 @@ impl Numbering<'_, '_> {
         let table: Renumbering =
             movable.map(|value| (value, new_id(value))).filter(|(old, new)| *new != Some(*old)).collect();
         let meant: BTreeSet<_> = self.views.iter().flat_map(|view| view.used()).filter(|value| *value >= 0).collect();
-        let top = meant.iter().map(|value| new_id(*value)).collect::<Option<Vec<_>>>()?.into_iter().max()?;
+        let new_ids = meant.iter().map(|value| new_id(*value)).collect::<Option<Vec<_>>>()?;
+        let top = *new_ids.iter().max().filter(|_| !new_ids.iter().any(|new| self.field.ignores(*new)))?;
         let editable = self.views.iter().all(|view| view.source.is_editable() && view.tally.elided() == 0);
         let mut actions: Vec<_> =
             self.views.iter().map(|view| Action::Renumber { source: view.position, table: table.clone() }).collect();
@@ -398,9 +430,11 @@ impl Numbering<'_, '_> {
             finding.help.get_or_insert_with(|| help.clone());
         }
         for remedy in remedies {
-            let name = format!("{:?}", remedy.strategy).to_lowercase();
-            let flags =
-                if Some(remedy.strategy) == preferred { Vec::new() } else { vec!["--strategy".to_owned(), name] };
+            let flags = if Some(remedy.strategy) == preferred {
+                Vec::new()
+            } else {
+                vec!["--strategy".to_owned(), remedy.strategy.flag()]
+            };
             finding = finding.remedy(remedy.needs(flags));
         }
         finding

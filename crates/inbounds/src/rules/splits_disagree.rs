@@ -2,7 +2,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Evidence, Rule, View};
 use crate::finding::{Action, Finding, Remedy, Renumbering, Strategy};
-use crate::plan::{Defect, silent};
+use crate::plan::{Defect, Step, silent};
 use crate::scan::Category;
 use crate::words::{listed, quoted};
 
@@ -42,7 +42,9 @@ pub fn alignment(views: &[&View]) -> Option<Remedy> {
         let stored: BTreeSet<_> = other.labels.iter().map(|label| label.key.stored).collect();
         let whole = stored.iter().all(|value| table.get(value).is_some_and(Option::is_some));
         let direct = table.values().flatten().all(|id| other.index_of(*id) == train.index_of(*id));
-        (whole && direct && other.source.is_editable()).then_some(())?;
+        // Where the order of the list gives the index, new ids change nothing.
+let by_order = other.source.steps.iter().any(|step| matches!(step, Step::NamedCategories(_)));
+(whole && direct && !by_order && other.source.is_editable()).then_some(())?;
         table.retain(|old, new| *new != Some(*old));
         actions.push(Action::Renumber { source: other.position, table });
     }

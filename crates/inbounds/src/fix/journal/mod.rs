@@ -332,6 +332,7 @@ impl Transaction<'_> {
             }
             all.push(changes);
         }
+        super::preview::quote_originals(&mut all);
         make_durable(&written)?;
         for (job, seen) in &ready {
             if !job

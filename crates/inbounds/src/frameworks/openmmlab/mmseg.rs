@@ -48,6 +48,7 @@ fn describe(project: &Project, plan: &mut Plan) -> Described {
         let given = project.class_count("model.decode_head.num_classes", None, None, plan);
         field.limits.extend(given.map(|(size, setting)| Limit::head(size, setting, out_of_bounds()).ignoring(VOID)));
     }
+    warn_of_padding(&config, &field, plan);
     let (position, datasets) = (plan.fields.len(), config.datasets(plan));
     for (split, dataset) in &datasets {
         match source(&config, (split, position), dataset, None, &mut field, plan) {
@@ -76,6 +77,24 @@ fn describe(project: &Project, plan: &mut Plan) -> Described {
     Ok(())
 }
 
+/// Padding is in no file, and whether a crop is padded depends on the random transforms before it.
+fn warn_of_padding(config: &Config, field: &Field, plan: &mut Plan) {
+    let Some(preprocessor) = config.tree.given("model.data_preprocessor") else { return };
+    let padding = preprocessor.int_at("seg_pad_val").unwrap_or(VOID);
+    let fails = |limit: &Limit| !(0..limit.size).contains(&padding) && !limit.ignored.contains(&padding);
+    if field.limits.iter().any(fails) || field.exception.as_ref().is_some_and(|(value, ..)| *value == padding) {
+        let finding = Finding::invalid(
+            format!("crops are padded with {padding}, which the loss does not accept"),
+            harmless("training stops with an index out of bounds if a crop is ever padded"),
+        );
+        plan.faults.push(
+            finding
+                .at(preprocessor.origin.place())
+                .help("make seg_pad_val the heads' ignore_index, and remove any class_weight"),
+        );
+    }
+}
+
 fn out_of_bounds() -> Outcome {
     crash("training stops in the cross-entropy loss with \"Target is out of bounds\"")
 }
@@ -91,6 +110,20 @@ fn limit(head: &Node, size: i64, setting: Setting, field: &mut Field, plan: &mut
     let is_binary = size == 1 && losses.iter().any(|loss| loss.truth_at("use_sigmoid") == Some(true));
     let mut limit = Limit::head(size, setting, beyond).ignoring(ignored);
     limit.ignored.extend(is_binary.then_some(1));
+    match head.given("out_channels").map(|node| (head.int_at("out_channels"), node)) {
+        Some((Some(1), node)) if size > 1 => {
+            if size > 2 {
+                limit = limit.zone(2..=size - 1, crash("the binary loss stops with an AssertionError"));
+            }
+            field.cause = Some("with out_channels=1 the head tells only 0 from 1".to_owned());
+            field.help = Some(
+                "store the foreground as 1, or remove out_channels and use_sigmoid and count every class".to_owned(),
+            );
+            field.related.extend(node.origin.place());
+        }
+        Some((Some(channels), node)) if channels == size => field.followers.push(Setting::of("out_channels", node)),
+        _ => {}
+    }
     // Heads that classify masks have one more output, for "no object".
     if head
         .get("type")
@@ -114,6 +147,9 @@ fn limit(head: &Node, size: i64, setting: Setting, field: &mut Field, plan: &mut
                 finding.at(node.origin.place()).related(limit.setting.places()).help("give one weight for each class"),
             );
         }
+        // Nobody else can choose a weight for a new class.
+        limit.setting.slot = None;
+        field.help.get_or_insert_with(|| "a larger head needs more entries in class_weight too".to_owned());
         if !(0..size).contains(&ignored) {
             let consequence =
                 "the loss looks up class_weight for ignored pixels too, and stops with an index out of bounds";
@@ -124,9 +160,6 @@ fn limit(head: &Node, size: i64, setting: Setting, field: &mut Field, plan: &mut
                 "remove class_weight, or patch the loss to skip ignored pixels".to_owned(),
             ));
             field.related.extend(node.origin.place().map(|place| place.noted("the weights are set here")));
-            plan.note(
-                "with class_weight, padding a crop with the ignored value also crashes, and padding is in no file",
-            );
         }
     }
     limit
