@@ -46,6 +46,7 @@ CASES = {
         {"PIL": [sys.executable, "-c", PILLOW]},
     ),
 }
+OTHERS = ["small", "fix", "explain", "guard"]
 
 
 @dataclass
@@ -97,14 +98,41 @@ def dataset(root: Path, kind: str, scale: str) -> Path:
     return folder
 
 
+def time_fix(binary: str, folder: Path) -> None:
+    """Rewrites every label of the largest file, and takes that back."""
+    changes = [f"--map={old}={(old + 1) % 264}" for old in range(265)]
+    copy = once(["cp", "train.json", "copy.json"], folder)
+    (folder / "copy.json").unlink()
+    cost = once([binary, "fix", "train.json", "--num-classes=264", "--apply", *changes], folder)
+    if "Applied" not in cost.output:
+        sys.exit(f"the repair was not made:\n{cost.output}")
+    once([binary, "fix", "--undo"], folder)
+    print(f"fix --apply on coco-boxes: {cost}; cp: {copy.seconds:.1f} s", flush=True)
+
+
+def time_explain(binary: str, root: Path) -> None:
+    """Explains a log of 1 GB whose last line is the assertion."""
+    with tempfile.NamedTemporaryFile("w", dir=root) as log:
+        block = "".join(f"Epoch: [3] [{step}/9999] lr: 0.0001 loss: 1.{step}\n" for step in range(20_000))
+        log.writelines([block] * (10**9 // len(block)))
+        log.write("Loss.cu:250: block: [0,0,0], thread: [3,0,0] Assertion `t >= 0 && t < n_classes` failed.\n")
+        log.flush()
+        cost, peer = (
+            median([*command, log.name], root, 3) for command in ([binary, "explain"], ["grep", "-c", "Assert"])
+        )
+    print(f"explain on a 1 GB log: {cost}; grep: {peer.seconds:.2f} s", flush=True)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("kinds", nargs="*", metavar="KIND", help=f"some of {', '.join(CASES)}, small, guard")
+    parser.add_argument("kinds", nargs="*", metavar="KIND", help=f"some of {', '.join(CASES)}, {', '.join(OTHERS)}")
     parser.add_argument("--data", type=Path, default=HERE / "data", help="where the generated data is kept")
     parser.add_argument("--binary", default=HERE.parent / "target/release/inbounds")
     parser.add_argument("--peer-runs", type=int, default=1)
     args = parser.parse_args()
-    binary, kinds = str(Path(args.binary).resolve()), args.kinds or [*CASES, "small", "guard"]
+    args.data = args.data.resolve()
+    args.data.mkdir(parents=True, exist_ok=True)
+    binary, kinds = str(Path(args.binary).resolve()), args.kinds or [*CASES, *OTHERS]
     print("| Data | A tenth | Full size | Every label bad | Peers at full size |\n|---|---|---|---|---|")
     for kind in filter(CASES.__contains__, kinds):
         arguments, all_bad, peers = CASES[kind]
@@ -119,6 +147,10 @@ def main() -> None:
         print("|", " | ".join([kind, *map(str, costs), "; ".join(ratios) or "not installed"]), "|", flush=True)
     if "small" in kinds:
         print(f"\nexamples/rtdetr: {check(binary, 'examples/rtdetr', HERE.parent).seconds * 1000:.0f} ms", flush=True)
+    if "fix" in kinds:
+        time_fix(binary, dataset(args.data, "coco-boxes", "1"))
+    if "explain" in kinds:
+        time_explain(binary, args.data)
     if "guard" in kinds:
         subprocess.run([sys.executable, str(HERE / "guard_overhead.py")], check=True)
 

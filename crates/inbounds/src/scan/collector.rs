@@ -102,7 +102,13 @@ impl Collector<'_> {
     /// Starts on a file. Files must come in ascending order.
     pub fn begin(&mut self, number: u64, path: &Path, image: Option<&Path>, alone: bool) {
         let per_file = if alone { PER_LONE_FILE } else { PER_FILE };
-        self.current = Current { number, path: path.to_owned(), image: image.map(Path::to_owned), per_file };
+        let current = &mut self.current;
+        (current.number, current.per_file) = (number, per_file);
+        path.clone_into(&mut current.path);
+        match image {
+            Some(image) => image.clone_into(current.image.get_or_insert_default()),
+            None => current.image = None,
+        }
     }
 
     pub fn finish(mut self) -> Tally {
@@ -116,7 +122,11 @@ impl Collector<'_> {
         if let Some(watcher) = &mut self.watcher {
             watcher(Sighting::Label(key.stored), &spot());
         }
-        let stat = self.tally.labels.entry(key).or_default();
+        // A plain lookup is inlined, and `entry` is not.
+        let stat = match self.tally.labels.get_mut(&key) {
+            Some(stat) => stat,
+            None => self.tally.labels.entry(key).or_default(),
+        };
         self.tally.total += count;
         stat.count += count;
         stat.samples += u64::from(new_sample.unwrap_or_else(|| self.current.is_new(stat)));

@@ -65,6 +65,13 @@ impl Walk {
         self.suffixes.iter().filter(ends).map(String::len).max()
     }
 
+    /// Like `join`, in one allocation.
+    fn path_of(&self, name: &Path) -> PathBuf {
+        let mut path = PathBuf::with_capacity(self.folder.as_os_str().len() + 1 + name.as_os_str().len());
+        path.extend([self.folder.as_path(), name]);
+        path
+    }
+
     /// A name without its suffix, as bytes.
     fn stem_of<'a>(&self, name: &'a Path) -> &'a [u8] {
         let bytes = name.as_os_str().as_encoded_bytes();
@@ -86,7 +93,7 @@ impl Walk {
                     if own_name.as_encoded_bytes().starts_with(b".") || own_name == "__MACOSX" {
                         return Ok(());
                     }
-                    let name = inner.join(own_name);
+                    let name = if inner.as_os_str().is_empty() { own_name.into() } else { inner.join(own_name) };
                     let mut unvisited =
                         || entry.path().canonicalize().is_ok_and(|real| real.is_dir() && followed.insert(real));
                     if !kind.is_dir() && self.suffix_of(&name).is_some() {
@@ -142,7 +149,7 @@ fn paired(pairing: &Pairing, scanner: &Scanner, collector: &mut Collector) -> Ve
     }
     let mut items = Vec::with_capacity(label_names.len());
     for (name, image) in label_names.iter().zip(image_of) {
-        let item = Item { image: image.map(|image| images.folder.join(image)), ..Item::new(labels.folder.join(name)) };
+        let item = Item { image: image.map(|image| images.path_of(image)), ..Item::new(labels.path_of(name)) };
         if item.image.is_none() && !by_order {
             collector.defect(Defect::OrphanLabelFile, &Spot::file(&item.path), String::new);
         }

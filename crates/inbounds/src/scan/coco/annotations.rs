@@ -49,6 +49,8 @@ pub struct Pass<'a> {
     ids: IdSet,
     repeats: FxHashMap<i64, Repeat>,
     chain: Vec<Link>,
+    /// Whether some class is too high to have a bit of its own.
+    shares_bits: bool,
     keypoint_values: FxHashMap<i64, u16>,
     folder: OnceCell<Option<PathBuf>>,
 }
@@ -68,8 +70,8 @@ impl<'a> Pass<'a> {
         for row in &mut images.rows {
             (row.annotations, row.weight, row.latest, row.class_bits, row.shape_bits) = Default::default();
         }
-        let (ids, repeats, chain, keypoint_values, folder) = Default::default();
-        Self { images, collector, file, rules, hindsight, ids, repeats, chain, keypoint_values, folder }
+        let (ids, repeats, chain, shares_bits, keypoint_values, folder) = Default::default();
+        Self { images, collector, file, rules, hindsight, ids, repeats, chain, shares_bits, keypoint_values, folder }
     }
 
     pub fn image_folder(&self) -> Option<PathBuf> {
@@ -107,6 +109,9 @@ impl<'a> Pass<'a> {
     }
 
     pub fn visit(&mut self, batch: &Batch) {
+        if batch.section == Section::Annotations {
+            self.images.prefetch(batch.records);
+        }
         for record in batch.records {
             if record.has(flags::NOT_UTF8 | flags::NOT_AN_OBJECT | flags::SEGMENTS) && !self.unusual(record, batch) {
                 continue;
@@ -329,10 +334,12 @@ impl<'a> Pass<'a> {
                 .iter()
                 .fold(0_u64, |all, side| all.rotate_left(16) ^ side),
         ) as u32;
-        let (mut first_of_class, mut repeated, mut next) = (true, false, row.latest);
-        let (class_bit, shape_bits) = (1 << (category % 64), 1 << (shape >> 26) | 1 << (shape >> 20 & 63));
+
+        let (class_bit, shape_bits) = (1 << (category % u128::BITS), 1 << (shape >> 26) | 1 << (shape >> 20 & 63));
         let (may_share_class, may_repeat) =
             (row.class_bits & class_bit != 0, row.shape_bits & shape_bits == shape_bits);
+        self.shares_bits |= category >= u128::BITS;
+        let (mut first_of_class, mut repeated, mut next) = (self.shares_bits || !may_share_class, false, row.latest);
         row.class_bits |= class_bit;
         row.shape_bits |= shape_bits;
         for _ in 0..COMPARED {

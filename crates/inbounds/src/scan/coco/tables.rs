@@ -26,7 +26,7 @@ pub struct ImageRow {
     /// One more than the position of its latest annotation in the pass's chain.
     pub latest: u32,
     /// A bit for each class and each box among its annotations, so that the chain is rarely walked.
-    pub class_bits: u64,
+    pub class_bits: u128,
     pub shape_bits: u64,
 }
 
@@ -87,6 +87,14 @@ impl Images {
             shape_bits: 0,
         });
         self.names.push_str(name);
+    }
+
+    /// Touches the rows that these annotations need. In a loop this short, the cache misses overlap.
+    pub fn prefetch(&self, annotations: &[Record]) {
+        let rows = annotations.iter().filter_map(|record| self.rows.get(self.find(record.image_id.key()?)?));
+        std::hint::black_box(
+            rows.fold(0, |all, row| all ^ row.class_bits as u32 ^ row.latest ^ u32::from(row.measured)),
+        );
     }
 
     /// The last image with this id.
