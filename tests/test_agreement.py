@@ -169,6 +169,7 @@ def dataset(project, text, labels):
         "a: &a {nc: 5}\nnc: 6\nb: {<<: *a}",
         "? nc\n: 7",
         '"n\\x63":\n  8',
+        "a: &a {nc: 5}\n'<<': *a",
     ],
 )
 def test_class_counts_are_read_as_pyyaml_reads_them(project, text):

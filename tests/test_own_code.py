@@ -180,3 +180,13 @@ def test_class_folder_order(project, loader, last):
         project.image(f"data/{name}/1.png")
     (error,) = project.check("data", "--num-classes", 3, "--set", f"loader={loader}").errors
     assert error["locations"][0]["path"] == f"data/{last}"
+
+
+def test_coco_is_recognised_after_a_long_header(project):
+    project.write("a.json", {"description": "x" * 50_000, **coco([0, 7])})
+    assert project.check("a.json", "--num-classes", 3).outcome == ("crash", [7])
+
+
+def test_annotations_that_python_would_discard_are_not_blamed(project):
+    project.write("a.json", json.dumps(coco([7]))[:-1] + ', "annotations": []}')
+    assert project.check("a.json", "--num-classes", 3).outcome == ("unknown", [])

@@ -117,7 +117,8 @@ fn mapping(items: Vec<Node>) -> Map {
     let (mut inherited, mut own) = (Map::new(), Map::new());
     let mut items = items.into_iter();
     while let (Some(key), Some(value)) = (items.next(), items.next()) {
-        if key.text() == Some("<<") {
+        let is_unquoted = || key.origin.place().and_then(|place| place.span).is_none_or(|span| span.range().len() == 2);
+        if key.text() == Some("<<") && is_unquoted() {
             // In a list of merged maps, the earlier one wins.
             inherited.extend(
                 value.one_or_many().iter().rev().filter_map(Node::map).flatten().map(|(k, v)| (k.clone(), v.clone())),

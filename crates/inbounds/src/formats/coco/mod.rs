@@ -57,6 +57,8 @@ impl Options {
 
 #[derive(Default)]
 pub struct Outline {
+    /// Whether a later key replaces a section that was read.
+    pub is_superseded: bool,
     pub sections: Vec<Section>,
     pub milestones: Vec<Milestone>,
     /// Why the file was not read to its end. What came before was visited.
@@ -264,6 +266,7 @@ impl Walker<'_, '_> {
         let (input, offset) = (cursor.input, cursor.offset);
         let refuse = |fault: &str| Err(Problem::at(&input.path, offset, format!("its \"{key}\" {fault}")));
         if section.is_some_and(|section| self.outline.sections.contains(&section)) {
+            self.outline.is_superseded = true;
             return refuse("key appears twice, and Python would keep only the last");
         }
         self.outline.sections.extend(section);

@@ -35,18 +35,21 @@ pub fn is_mask_name(folder: &Path) -> bool {
 }
 
 fn kind_of_file(path: &Path) -> Option<LabelKind> {
-    let head = || Input::open(path).and_then(|input| input.read(input.start(), 1 << 12)).unwrap_or_default();
+    let head = |most| Input::open(path).and_then(|input| input.read(input.start(), most)).unwrap_or_default();
     Some(match paths::extension(path).as_str() {
         "xml" => LabelKind::Voc,
         "json" => {
-            let head = head();
-            let has = |key: &&str| memchr::memmem::find(&head, format!("\"{key}\"").as_bytes()).is_some();
+            let head = head(1 << 20);
+            // COCO's own keys may follow a long header. In JSON Lines, they would be some record's columns.
+            let first =
+                memchr::memmem::find(&head, b"\n{").map_or(&head[..], |end| &head[..end.max(1 << 12).min(head.len())]);
+            let has = |key: &&str| memchr::memmem::find(first, format!("\"{key}\"").as_bytes()).is_some();
             let is_coco = head.trim_ascii_start().starts_with(b"{")
                 && ["annotations", "images", "categories", "licenses", "info"].iter().any(has);
             if is_coco { LabelKind::Coco } else { LabelKind::Table }
         }
         "txt" => {
-            let head = head();
+            let head = head(1 << 12);
             let is_box = |line: &[u8]| {
                 words(line, 0, |byte| byte.is_ascii_whitespace())
                     .filter(|(word, _)| Cell::parse(word).is_number())

@@ -133,7 +133,10 @@ fn classes(config: &Node, file: &Path, plan: &mut Plan) -> Option<(i64, Setting,
     if let Some(count) = count.filter(|count| count.int() != Some(size)) {
         let (own, message) = (
             Setting::of("nc", count),
-            format!("nc is {}, but names has {size} entries", count.spelled().unwrap_or_default()),
+            match count.text() {
+                Some(text) => format!("nc is the text {}, not the number {size}", crate::words::quoted(text)),
+                None => format!("nc is {}, but names has {size} entries", count.spelled().unwrap_or_default()),
+            },
         );
         let finding = Finding::of(&rules::class_count_mismatch::RULE, message, refused())
             .at_setting(&own)

@@ -45,6 +45,7 @@ pub fn scan(path: &Path, rules: &CocoRules, scanner: &Scanner, collector: &mut C
         () => labelless.then(|| Problem::new(path, "none of its annotations has a \"category_id\"")),
     });
     match problem {
+        Some(_) if outline.is_superseded => own.tally = super::Tally::default(),
         Some(_) => {
             own.tally.defects.retain(|defect, _| !matches!(defect, Defect::EmptyLabel | Defect::OrphanAnnotation))
         }
