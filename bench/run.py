@@ -23,8 +23,10 @@ PILLOW = "import glob, PIL.Image as I\nfor name in glob.glob('masks/*.png'): I.o
 ULTRALYTICS = """
 import glob, os, yaml
 from ultralytics.data.dataset import YOLODataset
+data = {**yaml.safe_load(open("data.yaml")), "channels": 3}
 for split in ("train", "val"):
-    YOLODataset(img_path=f"images/{split}", data={**yaml.safe_load(open("data.yaml")), "channels": 3}, augment=False)
+    labels = YOLODataset(img_path=os.path.abspath(f"images/{split}"), data=data, augment=False).labels
+    assert any(len(label["cls"]) for label in labels)
 for cache in glob.glob("labels/*.cache"): os.remove(cache)
 """
 COCO_PEER = ["panlabel", "validate", "--format", "coco", "train.json"]
