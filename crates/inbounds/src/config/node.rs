@@ -233,8 +233,11 @@ impl Node {
 
     pub fn replace(&mut self, mut later: Node) {
         let earlier = std::mem::take(self);
-        let origins = earlier.overridden.into_iter().chain([earlier.origin]).filter(|origin| origin.path().is_some());
-        later.overridden.splice(0..0, origins);
+        // The earlier list grows in place, or a key that is set again and again would take quadratic time.
+        let mut origins = earlier.overridden;
+        origins.extend(Some(earlier.origin).filter(|origin| origin.path().is_some()));
+        origins.append(&mut later.overridden);
+        later.overridden = origins;
         *self = later;
     }
 

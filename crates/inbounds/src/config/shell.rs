@@ -3,6 +3,9 @@
 use super::{ConfigFile, Map, Node, Value};
 use crate::limits;
 
+/// All that a script's variables may expand to. Past it, an expansion is unknown.
+const EXPANDED_BYTES: usize = 4 << 20;
+
 pub struct Shell {
     /// The variables left set. One assigned inside `if`, `case` or a loop is unknown.
     pub variables: Map,
@@ -11,7 +14,7 @@ pub struct Shell {
 }
 
 pub fn read(file: &ConfigFile, inherited: Map) -> Shell {
-    let mut reader = Reader { text: &file.text, at: 0, variables: inherited, depth: 0 };
+    let mut reader = Reader { text: &file.text, at: 0, variables: inherited, depth: 0, expanded: 0 };
     let (mut blocks, mut commands, mut words) = (0_usize, Vec::new(), Vec::new());
     while let Some(c) = reader.peek() {
         let start = reader.at;
@@ -51,6 +54,7 @@ struct Reader<'a> {
     at: usize,
     variables: Map,
     depth: usize,
+    expanded: usize,
 }
 
 fn in_name(c: char) -> bool {
@@ -122,11 +126,13 @@ impl<'a> Reader<'a> {
         }
         let name = self.take_while(in_name);
         let current = match self.variables.get(name) {
+            _ if self.expanded > EXPANDED_BYTES => Some(None),
             Some(node) => Some(node.text().map(str::to_owned)),
             None if name.is_empty() => Some(None),
             None if name == "PWD" => Some(Some(".".to_owned())),
             None => std::env::var(name).ok().map(Some),
         };
+        self.expanded += current.iter().flatten().map(String::len).sum::<usize>();
         if opener.is_none() {
             return current.flatten();
         }
@@ -155,6 +161,17 @@ mod tests {
         assert_eq!(value_of_x("R=/d\nexport X=\"$R/a b\"'$c' # X=no").unwrap(), "/d/a b$c");
         assert_eq!(value_of_x("export X=${INBOUNDS_UNSET:-\"/a b\"}\r\n").unwrap(), "/a b");
         assert_eq!(value_of_x("X=1; echo X=2").unwrap(), "1");
+    }
+
+    #[test]
+    fn expansion_is_bounded_over_the_whole_script() {
+        let script = format!("A='a '\n{}echo {}\nX=$A", "A=$A$A\n".repeat(14), "$A ".repeat(200));
+        assert_eq!(value_of_x(&script), None);
+    }
+
+    #[test]
+    fn a_variable_may_be_set_very_often() {
+        assert_eq!(value_of_x(&"X=1\n".repeat(300_000)).unwrap(), "1");
     }
 
     #[test]

@@ -56,16 +56,34 @@ pub fn parse(file: &ConfigFile) -> Result<Annotation, Problem> {
     })
 }
 
-/// The parser recurses on each level of elements.
+/// The parser recurses on each level of elements. What looks like a tag in a comment or an attribute is not one.
 fn too_deep(text: &str) -> Option<usize> {
-    let mut depth = 0_usize;
-    text.as_bytes().windows(2).position(|pair| {
-        match pair {
-            b"</" | b"/>" => depth = depth.saturating_sub(1),
-            [b'<', next] if !b"!?".contains(next) => depth += 1,
+    let (mut depth, mut at) = (0_usize, 0);
+    while depth <= limits::NESTING {
+        at += text[at..].find('<')?;
+        let rest = &text[at..];
+        let opaque = [("<!--", "-->"), ("<![CDATA[", "]]>"), ("<?", "?>")];
+        if let Some((opener, closer)) = opaque.into_iter().find(|(opener, _)| rest.starts_with(opener)) {
+            at += opener.len() + rest[opener.len()..].find(closer)?;
+            continue;
+        }
+        let tag = &rest[..tag_end(rest)?];
+        depth = if tag.starts_with("</") { depth.saturating_sub(1) } else { depth + usize::from(!tag.ends_with('/')) };
+        at += tag.len();
+    }
+    Some(at)
+}
+
+/// The first `>` outside quotes.
+fn tag_end(text: &str) -> Option<usize> {
+    let mut quote = None;
+    text.bytes().position(|byte| {
+        match (quote, byte) {
+            (None, b'"' | b'\'') => quote = Some(byte),
+            (Some(opener), _) if opener == byte => quote = None,
             _ => {}
         }
-        depth > limits::NESTING
+        quote.is_none() && byte == b'>'
     })
 }
 
@@ -76,4 +94,25 @@ fn child<'a, 'input>(parent: Node<'a, 'input>, tag: &str) -> Option<Node<'a, 'in
 fn numbers<const N: usize>(parent: Node, tags: [&str; N]) -> Option<[f32; N]> {
     let values: Option<Vec<f32>> = tags.iter().map(|tag| child(parent, tag)?.text()?.trim().parse().ok()).collect();
     values?.try_into().ok()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn repeating(part: &str) -> Result<Annotation, Problem> {
+        parse(&ConfigFile::from_text("a.xml".as_ref(), &format!("<annotation>{}</annotation>", part.repeat(100_000))))
+    }
+
+    #[test]
+    fn text_that_looks_like_an_end_tag_does_not_hide_nesting() {
+        for part in ["<a>", "<a>/>", "<a b='/>'>", "<a><!--></a>-->", "<a><![CDATA[</a>]]>", "<a><?b </a>?>"] {
+            assert!(repeating(part).err().unwrap().cause.contains("nested"), "{part}");
+        }
+    }
+
+    #[test]
+    fn text_that_looks_like_a_start_tag_is_not_nesting() {
+        assert!(repeating("<a b='>'/><!-- <a> --><a><![CDATA[<a>]]></a>").is_ok());
+    }
 }

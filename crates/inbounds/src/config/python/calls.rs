@@ -6,8 +6,9 @@ use std::sync::Arc;
 
 use indexmap::IndexMap;
 use ruff_python_ast::{Expr, ExprCall, Parameters};
+use ruff_text_size::Ranged;
 
-use super::objects::{Body, Function, Obj, Scope, Val};
+use super::objects::{Body, Function, Obj, Scope, Val, keys_cost};
 use super::statements::{Flow, POSSIBLE_RESULT};
 use super::{Event, Interpreter};
 use crate::config::{Call, Node, Origin};
@@ -55,7 +56,12 @@ impl Interpreter<'_> {
                 defaults.insert(parameter.name().to_string(), self.eval(default, scope));
             }
         }
-        self.spend(50);
+        // Each definition holds its own copy of the syntax tree.
+        let source = match &body {
+            Body::Def(def) => def.range(),
+            Body::Lambda(lambda) => lambda.range(),
+        };
+        self.spend(50 + usize::from(source.len()) / 4);
         let (called, running) = (Cell::new(false), Cell::new(false));
         let function = Rc::new(Function { body, defaults, scope: scope.clone(), called, running });
         self.functions.push(function.clone());
@@ -117,6 +123,7 @@ impl Interpreter<'_> {
                 (None, _) => args.open = true,
             }
         }
+        self.spend(keys_cost(&args.keywords));
         args
     }
 

@@ -40,7 +40,8 @@ impl Interpreter<'_> {
             val = self.expression(expr, scope, &origin);
             self.depth -= 1;
         }
-        val.unwrap_or_else(|| Obj::Unknown.at(&origin.computed()))
+        // Long text is paid for at each use, because most uses copy it.
+        val.filter(|val| self.spend(val.obj.weight())).unwrap_or_else(|| Obj::Unknown.at(&origin.computed()))
     }
 
     fn expression(&mut self, expr: &Expr, scope: &Rc<Scope>, origin: &Origin) -> Option<Val> {

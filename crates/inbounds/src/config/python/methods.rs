@@ -3,7 +3,7 @@
 use super::Interpreter;
 use super::builtins::join_paths;
 use super::calls::Args;
-use super::objects::{Entries, Obj, Val};
+use super::objects::{Entries, Obj, Val, keys_cost};
 use super::operators::position;
 use crate::config::Origin;
 use crate::limits;
@@ -142,7 +142,7 @@ impl Interpreter<'_> {
     }
 
     fn update(&mut self, owner: &Val, mut entries: Entries, nested: bool, depth: usize) {
-        if !self.spend(entries.len()) || depth > limits::NESTING {
+        if !self.spend(keys_cost(&entries)) || depth > limits::NESTING {
             return owner.obj.lose();
         }
         if let (true, Obj::Dict(dict)) = (nested, &owner.obj)

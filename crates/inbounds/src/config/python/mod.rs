@@ -98,7 +98,8 @@ pub fn evaluate(file: ConfigFile, dialect: Dialect) -> Result<Script, Problem> {
     if matches!(interpreter.dialect, Dialect::Program(_)) {
         interpreter.read_uncalled_functions(&scope);
     }
-    let variables: Vec<_> = scope.variables.borrow().iter().map(|(name, val)| (name.clone(), val.clone())).collect();
+    // Taken, because a function and its module hold each other and would never be freed.
+    let variables = scope.variables.take();
     let globals = variables.into_iter().map(|(name, val)| (name, interpreter.freeze(&val))).collect();
     if interpreter.steps > limits::PYTHON_STEPS {
         return Err(Problem::new(&path, format!("reading it takes more than {} steps", limits::PYTHON_STEPS)));

@@ -40,6 +40,13 @@ pub enum Obj {
 /// Keys and values, by the key as it is spelled.
 pub type Entries = IndexMap<String, (Obj, Val)>;
 
+const BYTES_PER_STEP: usize = 64;
+
+/// The steps that copying a map with these keys costs.
+pub fn keys_cost<T>(map: &IndexMap<String, T>) -> usize {
+    map.keys().map(|key| 1 + key.len() / BYTES_PER_STEP).sum()
+}
+
 pub struct Container<T> {
     pub items: RefCell<T>,
     /// Set once it has changed in a way that could not be followed.
@@ -159,6 +166,14 @@ impl Obj {
         }
     }
 
+    /// The steps that copying or searching its text costs.
+    pub fn weight(&self) -> usize {
+        match self {
+            Self::Str(text) | Self::Path(text) | Self::Symbol(_, text) => text.len() / BYTES_PER_STEP,
+            _ => 0,
+        }
+    }
+
     /// Equality of scalars.
     pub fn equals(&self, other: &Self) -> Option<bool> {
         match (self, other) {
@@ -202,7 +217,7 @@ impl Interpreter<'_> {
     }
 
     pub fn dict(&mut self, entries: Entries) -> Obj {
-        if self.spend(entries.len()) { Obj::Dict(self.container(entries)) } else { Obj::Unknown }
+        if self.spend(keys_cost(&entries)) { Obj::Dict(self.container(entries)) } else { Obj::Unknown }
     }
 
     pub fn string(&mut self, text: String) -> Obj {
@@ -213,12 +228,13 @@ impl Interpreter<'_> {
     pub fn items(&mut self, val: &Val) -> Option<Vec<Val>> {
         self.spend(val.obj.len()?).then_some(())?;
         let derived = val.origin.clone().computed();
-        match &val.obj {
-            Obj::List(list) => list.known(),
-            Obj::Dict(dict) => Some(dict.known()?.into_values().map(|(key, _)| key.at(&derived)).collect()),
-            Obj::Str(text) => Some(text.chars().map(|c| Obj::text(c.to_string()).at(&derived)).collect()),
-            _ => None,
-        }
+        let items: Vec<_> = match &val.obj {
+            Obj::List(list) => list.known()?,
+            Obj::Dict(dict) => dict.known()?.into_values().map(|(key, _)| key.at(&derived)).collect(),
+            Obj::Str(text) => text.chars().map(|c| Obj::text(c.to_string()).at(&derived)).collect(),
+            _ => return None,
+        };
+        self.spend(items.iter().map(|item| item.obj.weight()).sum()).then_some(items)
     }
 
     pub fn freeze(&mut self, val: &Val) -> Node {
@@ -227,11 +243,11 @@ impl Interpreter<'_> {
 
     fn freeze_within(&mut self, val: &Val, depth: usize) -> Node {
         let value = match &val.obj {
-            _ if !self.spend(4 + val.obj.as_text().map_or(0, str::len) / 16) || depth > limits::NESTING => None,
+            _ if !self.spend(4 + 4 * val.obj.weight()) || depth > limits::NESTING => None,
             Obj::List(list) => list
                 .known()
                 .map(|items| Value::List(items.iter().map(|item| self.freeze_within(item, depth + 1)).collect())),
-            Obj::Dict(dict) => dict.known().map(|entries| {
+            Obj::Dict(dict) => dict.known().filter(|entries| self.spend(keys_cost(entries))).map(|entries| {
                 Value::Map(
                     entries.into_iter().map(|(key, (_, item))| (key, self.freeze_within(&item, depth + 1))).collect(),
                 )

@@ -51,3 +51,14 @@ fn refuses_what_would_never_finish() {
         assert!(run(source).err().unwrap().cause.contains("steps"), "{source}");
     }
 }
+
+#[test]
+fn copies_of_long_text_count_as_steps() {
+    let long = "a".repeat(40_000);
+    let setup = format!("s = '{long}'\nd = {{s: 1}}\n");
+    let (literal, function) = (format!("'{long}'"), format!("lambda: '{long}'"));
+    for copy in [&literal, &function, &long, "{s: 1}", "{**d}", "d.copy()", "f(d)", "f(**d)", "{}.update(d)"] {
+        let source = format!("{setup}x = [{copy} for i in range(30000)]");
+        assert!(run(&source).err().unwrap().cause.contains("steps"), "{copy:.20}");
+    }
+}
