@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::check::{self, Checked};
 use crate::cli::{Cli, Command};
+pub use crate::fuzzing::{TARGETS, Target, on_any_panic};
 use crate::plan::{Format, Plan};
 use crate::request::Request;
 use crate::scan::{Item, Scanner, Tally, listing};

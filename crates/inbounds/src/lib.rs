@@ -10,6 +10,8 @@ mod finding;
 mod fix;
 mod formats;
 mod frameworks;
+#[cfg(feature = "internals")]
+mod fuzzing;
 mod init;
 mod input;
 mod limits;
