@@ -20,7 +20,7 @@ static CHOSEN: LazyLock<(Target, PathBuf)> = LazyLock::new(|| {
     on_any_panic(|panic| {
         eprintln!("{panic}");
         // A library's panic unwinds: either the scan contains it, or libfuzzer-sys aborts.
-        if !panic.location().is_some_and(|location| location.file().contains("index.crates.io")) {
+        if !panic.location().is_some_and(|location| location.file().contains("/registry/src/")) {
             std::process::abort();
         }
     });

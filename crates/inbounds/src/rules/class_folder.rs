@@ -7,9 +7,24 @@ pub static RULE: Rule = Rule {
     explanation: "Class-per-folder loaders number whatever they find. A hidden folder such as `.ipynb_checkpoints` \
         sorts first and pushes every real class up by one. Delete it; do not raise the class count.",
     defects: &[
-        Reported { defect: Defect::StrayFolder, message: "a stray folder is counted as a class", unit: "folder", help: "delete it, or move its images; do not raise the class count" },
-        Reported { defect: Defect::EmptyFolder, message: "a class folder has no image that the loader accepts", unit: "folder", help: "delete it, or add images" },
-        Reported { defect: Defect::UnlistedFolder, message: "a folder is not among the classes, and is left out", unit: "folder", help: "add it to the classes, unless that is meant" },
+        Reported {
+            defect: Defect::StrayFolder,
+            message: "a stray folder is counted as a class",
+            unit: "folder",
+            help: "delete it, or move its images; do not raise the class count",
+        },
+        Reported {
+            defect: Defect::EmptyFolder,
+            message: "a class folder has no image that the loader accepts",
+            unit: "folder",
+            help: "delete it, or add images",
+        },
+        Reported {
+            defect: Defect::UnlistedFolder,
+            message: "a folder is not among the classes, and is left out",
+            unit: "folder",
+            help: "add it to the classes, unless that is meant",
+        },
     ],
     ..Rule::BLANK
 };

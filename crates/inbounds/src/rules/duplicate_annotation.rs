@@ -5,8 +5,11 @@ pub static RULE: Rule = Rule {
     name: "duplicate-annotation",
     summary: "An image has the same box twice",
     explanation: "The class is the same, and the box agrees to the pixel, or to 0.0005 when normalised.",
-    defects: &[
-        Reported { defect: Defect::DuplicateAnnotation, message: "a box is repeated on its image", unit: "box", help: "keep one of each" },
-    ],
+    defects: &[Reported {
+        defect: Defect::DuplicateAnnotation,
+        message: "a box is repeated on its image",
+        unit: "box",
+        help: "keep one of each",
+    }],
     ..Rule::BLANK
 };

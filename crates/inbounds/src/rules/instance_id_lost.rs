@@ -9,8 +9,18 @@ pub static RULE: Rule = Rule {
         index is out of bounds. The finding names an image and one draw that fails. The repair is code, which \
         `fix` prints.",
     defects: &[
-        Reported { defect: Defect::InstanceLost, message: "an instance id can outlive its pixels", unit: "image", help: "in the mapper, drop the instances that have no pixel left, by adding after filter_empty_instances:\n    instances = instances[torch.as_tensor(np.isin(instances.instanceid.numpy(), instance_map))]\nor, without touching code, set INPUT.CROP.ENABLED to False and keep INPUT.MIN_SIZE_TRAIN at or above the images' short side" },
-        Reported { defect: Defect::InstanceUndecided, message: "an image has too many crops to try them all", unit: "image", help: "drop instances without pixels in the mapper, which makes every draw safe" },
+        Reported {
+            defect: Defect::InstanceLost,
+            message: "an instance id can outlive its pixels",
+            unit: "image",
+            help: "in the mapper, drop the instances that have no pixel left, by adding after filter_empty_instances:\n    instances = instances[torch.as_tensor(np.isin(instances.instanceid.numpy(), instance_map))]\nor, without touching code, set INPUT.CROP.ENABLED to False and keep INPUT.MIN_SIZE_TRAIN at or above the images' short side",
+        },
+        Reported {
+            defect: Defect::InstanceUndecided,
+            message: "an image has too many crops to try them all",
+            unit: "image",
+            help: "drop instances without pixels in the mapper, which makes every draw safe",
+        },
     ],
     ..Rule::BLANK
 };

@@ -1,10 +1,10 @@
 use std::collections::BTreeSet;
 
-use crate::words::listed;
 use super::evidence::{Fault, Label};
 use super::{Evidence, Rule, View, diagnosis, faulty_labels};
 use crate::finding::Finding;
 use crate::plan::{Field, Limit};
+use crate::words::listed;
 
 pub static RULE: Rule = Rule {
     name: "label-out-of-range",
@@ -20,13 +20,18 @@ pub static RULE: Rule = Rule {
 
 fn passed_limit<'a>(label: &Label<'a>) -> Option<&'a Limit> {
     match label.fault {
-        Some(Fault::Beyond(limit, _)) if label.index.is_some_and(|index| !(0..limit.size).contains(&index)) => Some(limit),
+        Some(Fault::Beyond(limit, _)) if label.index.is_some_and(|index| !(0..limit.size).contains(&index)) => {
+            Some(limit)
+        }
         _ => None,
     }
 }
 
 fn check(evidence: &Evidence) -> Vec<Finding> {
-    evidence.by_field().filter_map(|(field, views)| finding(evidence, field, &views).or_else(|| unjudged(&views))).collect()
+    evidence
+        .by_field()
+        .filter_map(|(field, views)| finding(evidence, field, &views).or_else(|| unjudged(&views)))
+        .collect()
 }
 
 fn finding(evidence: &Evidence, field: &Field, views: &[&View]) -> Option<Finding> {
@@ -34,7 +39,11 @@ fn finding(evidence: &Evidence, field: &Field, views: &[&View]) -> Option<Findin
     let limit = culprits.iter().filter_map(|(_, label)| passed_limit(label)).min_by_key(|limit| limit.size)?;
     let verb = if faulty_labels::values(&culprits).len() > 1 { "do" } else { "does" };
     let indices: BTreeSet<_> = culprits.iter().filter_map(|(_, label)| label.index).collect();
-    let read_as = if indices == faulty_labels::values(&culprits) { String::new() } else { format!(", read as {},", listed(indices)) };
+    let read_as = if indices == faulty_labels::values(&culprits) {
+        String::new()
+    } else {
+        format!(", read as {},", listed(indices))
+    };
     let message = format!("{}{read_as} {verb} not fit {}", faulty_labels::subject(&culprits), limit.holder);
     let valid = match (limit.size, limit.ignored.first()) {
         (1, None) => "the only valid index is 0".to_owned(),
@@ -53,12 +62,19 @@ fn finding(evidence: &Evidence, field: &Field, views: &[&View]) -> Option<Findin
 /// Where values are too many to keep, those in the middle are vouched for only by the ones on each side of them.
 fn unjudged(views: &[&View]) -> Option<Finding> {
     use crate::plan::Step;
-    let in_order = |view: &View| view.source.steps.iter().all(|step| matches!(step, Step::Offset(_) | Step::Constant(_) | Step::Merged));
+    let in_order = |view: &View| {
+        view.source.steps.iter().all(|step| matches!(step, Step::Offset(_) | Step::Constant(_) | Step::Merged))
+    };
     let ends_are_judged = |view: &View| {
         let middle = view.labels.len() / 2;
-        [&view.labels[..middle], &view.labels[middle..]].iter().all(|half| half.iter().all(|label| label.key.skip.is_none()))
+        [&view.labels[..middle], &view.labels[middle..]]
+            .iter()
+            .all(|half| half.iter().all(|label| label.key.skip.is_none()))
     };
     let view = views.iter().find(|view| view.tally.elided() > 0 && !(in_order(view) && ends_are_judged(view)))?;
-    let message = format!("{} has too many distinct labels to take each through the framework's steps", crate::paths::shown(view.source.files.path()));
+    let message = format!(
+        "{} has too many distinct labels to take each through the framework's steps",
+        crate::paths::shown(view.source.files.path())
+    );
     Some(Finding::unresolved(message, "check the stored values directly, with --num-classes and no framework"))
 }

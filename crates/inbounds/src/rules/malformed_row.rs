@@ -7,13 +7,48 @@ pub static RULE: Rule = Rule {
     explanation: "It has the wrong separator or number of fields, lacks a key, or is a header, a title or a blank line. \
         `fix` removes headers, titles and blank lines that the framework rejects.",
     defects: &[
-        Reported { defect: Defect::HeaderRow, message: "the file starts with a header", unit: "line", help: "remove the header" },
-        Reported { defect: Defect::TitleRow, message: "a title stands above the header", unit: "line", help: "remove the lines above the header" },
-        Reported { defect: Defect::BlankLine, message: "a line is blank", unit: "line", help: "remove the blank lines" },
-        Reported { defect: Defect::OtherSeparator, message: "fields are not separated as the loader expects", unit: "line", help: "use the loader's separator, or tell the loader which one this is" },
-        Reported { defect: Defect::MalformedRow, message: "a row cannot be split into its fields", unit: "row", help: "rewrite these rows; for a path with spaces, use another separator" },
-        Reported { defect: Defect::FieldCount, message: "a row has the wrong number of fields", unit: "row", help: "rewrite these rows with the fields that the task needs" },
-        Reported { defect: Defect::MissingKey, message: "a record lacks a key that the loader reads", unit: "record", help: "add the key" },
+        Reported {
+            defect: Defect::HeaderRow,
+            message: "the file starts with a header",
+            unit: "line",
+            help: "remove the header",
+        },
+        Reported {
+            defect: Defect::TitleRow,
+            message: "a title stands above the header",
+            unit: "line",
+            help: "remove the lines above the header",
+        },
+        Reported {
+            defect: Defect::BlankLine,
+            message: "a line is blank",
+            unit: "line",
+            help: "remove the blank lines",
+        },
+        Reported {
+            defect: Defect::OtherSeparator,
+            message: "fields are not separated as the loader expects",
+            unit: "line",
+            help: "use the loader's separator, or tell the loader which one this is",
+        },
+        Reported {
+            defect: Defect::MalformedRow,
+            message: "a row cannot be split into its fields",
+            unit: "row",
+            help: "rewrite these rows; for a path with spaces, use another separator",
+        },
+        Reported {
+            defect: Defect::FieldCount,
+            message: "a row has the wrong number of fields",
+            unit: "row",
+            help: "rewrite these rows with the fields that the task needs",
+        },
+        Reported {
+            defect: Defect::MissingKey,
+            message: "a record lacks a key that the loader reads",
+            unit: "record",
+            help: "add the key",
+        },
     ],
     ..Rule::BLANK
 };

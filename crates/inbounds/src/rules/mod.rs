@@ -5,63 +5,97 @@ mod diagnosis;
 mod evidence;
 mod faulty_labels;
 
+pub mod box_outside_image;
+pub mod category_list;
+pub mod checkpoint_mismatch;
+pub mod class_balance;
+pub mod class_count_mismatch;
+pub mod class_folder;
+pub mod corrupt_image;
+pub mod duplicate_annotation;
+pub mod duplicate_id;
+pub mod duplicate_image;
+pub mod empty_split;
+pub mod file_name;
+pub mod head_size;
+pub mod image_size;
+pub mod incompatible_component;
+pub mod instance_id_lost;
+pub mod instance_map;
+pub mod invalid_box;
+pub mod invalid_label;
+pub mod invalid_setting;
+pub mod label_ignored;
+pub mod label_out_of_range;
+pub mod malformed_row;
+pub mod mask_format;
+pub mod missing_format_transform;
+pub mod missing_geometry;
+pub mod missing_image;
+pub mod multiple_labels;
+pub mod orphan_annotation;
+pub mod splits_disagree;
+pub mod stale_cache;
+pub mod text_encoding;
+pub mod too_few_outputs;
+pub mod unfinished_fix;
+pub mod unlabelled_image;
+pub mod unmapped_label;
+pub mod unpaired_file;
+pub mod unreadable_file;
+pub mod unresolved_setting;
+pub mod unused_class;
+pub mod unusual_box;
+
 pub use evidence::{Evidence, View};
 
 use crate::finding::Finding;
 use crate::plan::Defect;
 
-macro_rules! rules {
-    ($($name:ident,)*) => {
-        $(pub mod $name;)*
-
-        /// Every rule, in the order that findings of equal effect are shown.
-        pub static ALL: &[&Rule] = &[$(&$name::RULE,)*];
-    };
-}
-
-rules! {
-    label_out_of_range,
-    unmapped_label,
-    label_ignored,
-    splits_disagree,
-    unreadable_file,
-    unresolved_setting,
-    invalid_setting,
-    class_count_mismatch,
-    too_few_outputs,
-    missing_format_transform,
-    incompatible_component,
-    instance_id_lost,
-    instance_map,
-    class_folder,
-    checkpoint_mismatch,
-    stale_cache,
-    unfinished_fix,
-    invalid_label,
-    malformed_row,
-    text_encoding,
-    duplicate_id,
-    multiple_labels,
-    orphan_annotation,
-    file_name,
-    image_size,
-    unlabelled_image,
-    unpaired_file,
-    missing_image,
-    corrupt_image,
-    missing_geometry,
-    invalid_box,
-    box_outside_image,
-    unusual_box,
-    duplicate_annotation,
-    mask_format,
-    empty_split,
-    category_list,
-    head_size,
-    unused_class,
-    class_balance,
-    duplicate_image,
-}
+/// Every rule, in the order that findings of equal effect are shown.
+pub static ALL: &[&Rule] = &[
+    &label_out_of_range::RULE,
+    &unmapped_label::RULE,
+    &label_ignored::RULE,
+    &splits_disagree::RULE,
+    &unreadable_file::RULE,
+    &unresolved_setting::RULE,
+    &invalid_setting::RULE,
+    &class_count_mismatch::RULE,
+    &too_few_outputs::RULE,
+    &missing_format_transform::RULE,
+    &incompatible_component::RULE,
+    &instance_id_lost::RULE,
+    &instance_map::RULE,
+    &class_folder::RULE,
+    &checkpoint_mismatch::RULE,
+    &stale_cache::RULE,
+    &unfinished_fix::RULE,
+    &invalid_label::RULE,
+    &malformed_row::RULE,
+    &text_encoding::RULE,
+    &duplicate_id::RULE,
+    &multiple_labels::RULE,
+    &orphan_annotation::RULE,
+    &file_name::RULE,
+    &image_size::RULE,
+    &unlabelled_image::RULE,
+    &unpaired_file::RULE,
+    &missing_image::RULE,
+    &corrupt_image::RULE,
+    &missing_geometry::RULE,
+    &invalid_box::RULE,
+    &box_outside_image::RULE,
+    &unusual_box::RULE,
+    &duplicate_annotation::RULE,
+    &mask_format::RULE,
+    &empty_split::RULE,
+    &category_list::RULE,
+    &head_size::RULE,
+    &unused_class::RULE,
+    &class_balance::RULE,
+    &duplicate_image::RULE,
+];
 
 pub struct Rule {
     pub name: &'static str,

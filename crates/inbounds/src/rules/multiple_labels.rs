@@ -5,8 +5,11 @@ pub static RULE: Rule = Rule {
     name: "multiple-labels",
     summary: "One sample is listed with different labels",
     explanation: "A single-label classifier is then taught both.",
-    defects: &[
-        Reported { defect: Defect::MultipleLabels, message: "a sample is listed again with another label", unit: "row", help: "keep one row for each sample" },
-    ],
+    defects: &[Reported {
+        defect: Defect::MultipleLabels,
+        message: "a sample is listed again with another label",
+        unit: "row",
+        help: "keep one row for each sample",
+    }],
     ..Rule::BLANK
 };

@@ -29,7 +29,8 @@ fn by_name<'a>(view: &View<'a>) -> BTreeMap<&'a str, &'a Category> {
 fn moved<'a>(train: &View<'a>, other: &View<'a>) -> Vec<(&'a Category, &'a Category)> {
     let (known, used) = (by_name(train), other.used());
     let pairs = by_name(other).into_iter().filter_map(|(name, category)| Some((category, *known.get(name)?)));
-    let differs = |a: &Category, b: &Category| other.index_of(a.id).zip(train.index_of(b.id)).is_some_and(|(a, b)| a != b);
+    let differs =
+        |a: &Category, b: &Category| other.index_of(a.id).zip(train.index_of(b.id)).is_some_and(|(a, b)| a != b);
     pairs.filter(|(category, counterpart)| used.contains(&category.id) && differs(category, counterpart)).collect()
 }
 
@@ -38,18 +39,30 @@ pub fn alignment(views: &[&View]) -> Option<Remedy> {
     let train = views.iter().find(|view| view.source.trains)?;
     let (known, mut actions) = (by_name(train), Vec::new());
     for other in views.iter().filter(|other| !moved(train, other).is_empty()) {
-        let mut table: Renumbering = other.tally.categories.iter().map(|category| (category.id, known.get(category.name.as_str()).map(|same| same.id))).collect();
+        let mut table: Renumbering = other
+            .tally
+            .categories
+            .iter()
+            .map(|category| (category.id, known.get(category.name.as_str()).map(|same| same.id)))
+            .collect();
         let stored: BTreeSet<_> = other.labels.iter().map(|label| label.key.stored).collect();
         let whole = stored.iter().all(|value| table.get(value).is_some_and(Option::is_some));
         let direct = table.values().flatten().all(|id| other.index_of(*id) == train.index_of(*id));
         // Where the order of the list gives the index, new ids change nothing.
-let by_order = other.source.steps.iter().any(|step| matches!(step, Step::NamedCategories(_)));
-(whole && direct && !by_order && other.source.is_editable()).then_some(())?;
+        let by_order = other.source.steps.iter().any(|step| matches!(step, Step::NamedCategories(_)));
+        (whole && direct && !by_order && other.source.is_editable()).then_some(())?;
         table.retain(|old, new| *new != Some(*old));
         actions.push(Action::Renumber { source: other.position, table });
     }
     let summary = format!("number every split as {} is numbered", train.source.split);
-    (!actions.is_empty()).then(|| Remedy::new(Strategy::Correct, summary, "the model is unchanged, and is scored against the right classes", actions))
+    (!actions.is_empty()).then(|| {
+        Remedy::new(
+            Strategy::Correct,
+            summary,
+            "the model is unchanged, and is scored against the right classes",
+            actions,
+        )
+    })
 }
 
 fn check(evidence: &Evidence) -> Vec<Finding> {
@@ -63,13 +76,29 @@ fn check(evidence: &Evidence) -> Vec<Finding> {
             let Some((first, counterpart)) = moved.first() else { continue };
             let index = |view: &View, category: &Category| view.index_of(category.id).unwrap_or(category.id);
             let (here, there) = (&other.source.split, &train.source.split);
-            let message = format!("{} is index {} in {there} but {} in {here}", quoted(&first.name), index(train, counterpart), index(other, first));
-            let mut finding = Finding::of(&RULE, message, silent("nothing raises, but these labels are taken for other classes"))
-                .at(moved.iter().take(crate::limits::LOCATIONS).map(|(category, _)| other.tally.place(&category.path, category.id_span).noted(format!("index {}", index(other, category)))))
-                .related([train.tally.place(&counterpart.path, counterpart.id_span).noted(format!("index {}", index(train, counterpart)))]);
+            let message = format!(
+                "{} is index {} in {there} but {} in {here}",
+                quoted(&first.name),
+                index(train, counterpart),
+                index(other, first)
+            );
+            let mut finding =
+                Finding::of(&RULE, message, silent("nothing raises, but these labels are taken for other classes"))
+                    .at(moved.iter().take(crate::limits::LOCATIONS).map(|(category, _)| {
+                        other
+                            .tally
+                            .place(&category.path, category.id_span)
+                            .noted(format!("index {}", index(other, category)))
+                    }))
+                    .related([train
+                        .tally
+                        .place(&counterpart.path, counterpart.id_span)
+                        .noted(format!("index {}", index(train, counterpart)))]);
             finding.count = moved.len() as u64;
             let (ours, theirs) = (by_name(other), by_name(train));
-            let absent = |from: &BTreeMap<&str, _>, of: &BTreeMap<&str, _>| listed(of.keys().filter(|name| !from.contains_key(**name)).map(|name| quoted(name)));
+            let absent = |from: &BTreeMap<&str, _>, of: &BTreeMap<&str, _>| {
+                listed(of.keys().filter(|name| !from.contains_key(**name)).map(|name| quoted(name)))
+            };
             finding.cause = Some(match (absent(&ours, &theirs), absent(&theirs, &ours)) {
                 (lacking, _) if !lacking.is_empty() => format!("{here} lacks {lacking}"),
                 (_, extra) if !extra.is_empty() => format!("{there} lacks {extra}"),

@@ -7,7 +7,12 @@ pub static RULE: Rule = Rule {
     explanation: "The labels are read and checked all the same. It is an error only where the framework's own reader fails \
         on it. `fix` removes a byte-order mark that the framework rejects.",
     defects: &[
-        Reported { defect: Defect::Bom, message: "the file starts with a byte-order mark", unit: "file", help: "save it as UTF-8 without a BOM" },
+        Reported {
+            defect: Defect::Bom,
+            message: "the file starts with a byte-order mark",
+            unit: "file",
+            help: "save it as UTF-8 without a BOM",
+        },
         Reported { defect: Defect::NotUtf8, message: "the file is not UTF-8", unit: "place", help: "save it as UTF-8" },
     ],
     ..Rule::BLANK

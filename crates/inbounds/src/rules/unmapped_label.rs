@@ -33,10 +33,13 @@ fn check(evidence: &Evidence) -> Vec<Finding> {
         let declared = view.tally.categories.iter().any(|category| category.id == label.key.stored);
         Some(match failed_step(label)? {
             Step::Table { title, .. } => diagnosis::explain(lacking_from(title), evidence, field, &views, &culprits),
-            Step::NamedCategories(wanted) if declared => by_name(lacking_from("the configured classes"), wanted, view, &culprits),
+            Step::NamedCategories(wanted) if declared => {
+                by_name(lacking_from("the configured classes"), wanted, view, &culprits)
+            }
             _ => {
                 let ids = listed(view.tally.categories.iter().map(|category| category.id));
-                let finding = lacking_from("the file's categories").cause(format!("the file declares {}", if ids.is_empty() { "none" } else { &ids }));
+                let finding = lacking_from("the file's categories")
+                    .cause(format!("the file declares {}", if ids.is_empty() { "none" } else { &ids }));
                 diagnosis::ask(finding.help("declare it, give these boxes a declared id, or remove them"), &culprits)
             }
         })
@@ -45,19 +48,30 @@ fn check(evidence: &Evidence) -> Vec<Finding> {
 }
 
 fn by_name(finding: Finding, wanted: &Wanted, view: &View, culprits: &Culprits) -> Finding {
-    let dropped: Vec<_> = faulty_labels::values(culprits).into_iter().filter_map(|stored| view.name_of(stored, None)).collect();
+    let dropped: Vec<_> =
+        faulty_labels::values(culprits).into_iter().filter_map(|stored| view.name_of(stored, None)).collect();
     let names = listed(dropped.iter().map(|name| quoted(name)));
     if wanted.by_default {
         let cause = format!("the dataset is given no class names, so the framework's own apply, and they lack {names}");
         return finding.related(wanted.setting.places()).cause(cause).help(&wanted.help);
     }
-    let unmatched: Vec<_> = wanted.unmatched(&view.tally.categories).into_iter().map(|position| &wanted.names[position]).collect();
-    let cause = format!("no category is named {}, and the file has {names}", listed(unmatched.iter().map(|(name, _)| quoted(name))));
+    let unmatched: Vec<_> =
+        wanted.unmatched(&view.tally.categories).into_iter().map(|position| &wanted.names[position]).collect();
+    let cause = format!(
+        "no category is named {}, and the file has {names}",
+        listed(unmatched.iter().map(|(name, _)| quoted(name)))
+    );
     let finding = finding.related(unmatched.iter().flat_map(|(_, setting)| setting.places())).cause(cause);
     let corrections = unmatched.iter().map(|(name, setting)| {
-        let mut close = dropped.iter().filter(|real| strsim::normalized_damerau_levenshtein(&real.to_lowercase(), &name.to_lowercase()) >= 0.7);
+        let mut close = dropped
+            .iter()
+            .filter(|real| strsim::normalized_damerau_levenshtein(&real.to_lowercase(), &name.to_lowercase()) >= 0.7);
         let real = close.next().filter(|_| close.next().is_none())?;
-        let mut remedy = Remedy::set(setting, serde_json::to_string(real).ok()?, "its boxes are trained on, and later classes move up by one");
+        let mut remedy = Remedy::set(
+            setting,
+            serde_json::to_string(real).ok()?,
+            "its boxes are trained on, and later classes move up by one",
+        );
         remedy.summary = format!("write {} for {}", quoted(real), quoted(name));
         Some(remedy)
     });

@@ -8,10 +8,30 @@ pub static RULE: Rule = Rule {
         over 50 to 1. An `area` disagrees when it is not positive, over 1.1 times the box's, or under a twentieth \
         of it with no outline.",
     defects: &[
-        Reported { defect: Defect::TinyBox, message: "a box is tiny", unit: "box", help: "check that they are real objects" },
-        Reported { defect: Defect::FullFrameBox, message: "a box fills its image", unit: "box", help: "check that they are real objects" },
-        Reported { defect: Defect::AspectRatio, message: "a box is over 50 times as long as it is wide", unit: "box", help: "check that they are real objects" },
-        Reported { defect: Defect::AreaMismatch, message: "an annotation's area disagrees with its box", unit: "annotation", help: "compute the area again" },
+        Reported {
+            defect: Defect::TinyBox,
+            message: "a box is tiny",
+            unit: "box",
+            help: "check that they are real objects",
+        },
+        Reported {
+            defect: Defect::FullFrameBox,
+            message: "a box fills its image",
+            unit: "box",
+            help: "check that they are real objects",
+        },
+        Reported {
+            defect: Defect::AspectRatio,
+            message: "a box is over 50 times as long as it is wide",
+            unit: "box",
+            help: "check that they are real objects",
+        },
+        Reported {
+            defect: Defect::AreaMismatch,
+            message: "an annotation's area disagrees with its box",
+            unit: "annotation",
+            help: "compute the area again",
+        },
     ],
     ..Rule::BLANK
 };
