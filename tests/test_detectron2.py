@@ -78,6 +78,7 @@ def test_panoptic_segments_go_through_the_metadata(project):
     [
         ([[0, 1, 2, 255]], None, ("clean", [])),
         ([[0, 3]], None, ("crash", [3])),
+        ([[255, 255]], None, ("crash", [255])),
         ([[0, 255]], None, ("silent-error", [255])),
         ([[0, 1]], [0, 0, 0, 128, 0, 0], ("crash", [1])),
         ([[[0, 0, 0], [2, 2, 2]]], None, ("clean", [])),
@@ -89,3 +90,12 @@ def test_panoptic_segments_go_through_the_metadata(project):
 def test_masks_are_converted_to_grey(project, pixels, palette, outcome):
     project.image("masks/a.png", pixels, palette)
     assert project.check(detectron2(project, {}, SEMANTIC), "--data", "masks").outcome == outcome
+
+
+@pytest.mark.parametrize("names, rules", [({5: "a", 9: "b"}, []), ({1: "b", 2: "a"}, ["splits-disagree"])])
+def test_training_sets_must_share_their_class_names(project, names, rules):
+    config = detectron2(project, coco([1, 2], {1: "a", 2: "b"}))
+    project.write("more.json", coco(names, names))
+    project.write("register.py", project.read("register.py").replace('["train"]', '["train", "more"]'))
+    result = project.check(config, "--set", "DATASETS.TRAIN=('parts_train', 'parts_more')")
+    assert [(error["rule"], error["effect"]) for error in result.errors] == [(rule, "crash") for rule in rules]

@@ -13,11 +13,11 @@ def write(project, ids, sizes, crop):
         ys, xs = np.nonzero(ids == id)
         rows.append([xs.min(), ys.min(), xs.max(), ys.max(), 5, 1, id])
     np.savez_compressed(project.path("datasets/coco/entity_train2017/0.npz"), map=[ids, ids], bounding_box=rows)
-    data = coco([{"category_id": 0, "image_id": 0}] * len(rows), range(133))
-    project.write("datasets/coco/annotations/entity_train2017.json", data)
+    project.write("train.json", coco([{"category_id": 0, "image_id": 0}] * len(rows)))
+    project.write("register.py", "register_coco_instances('parts', {}, 'train.json', 'images')")
     config = {
         "MODEL": {"META_ARCHITECTURE": "EntityFPN", "CONDINST": {"CLASS_AGNOSTIC": True}},
-        "DATASETS": {"TRAIN": ["coco_2017_train_entity"]},
+        "DATASETS": {"TRAIN": ["parts"]},
         "INPUT": {
             "MIN_SIZE_TRAIN": sizes,
             "CROP": {"ENABLED": bool(crop), "TYPE": "absolute_range", "SIZE": crop or [1, 1]},
@@ -61,3 +61,11 @@ def test_the_finding_names_the_image_and_a_draw(project):
     finding = project.check(write(project, ids, [20], [10, 10])[0]).only("instance-id-lost")
     assert finding["locations"][0]["path"].endswith("0.npz")
     assert "the 10x10 crop at x=1, y=1" in finding["found"]
+
+
+def test_the_built_in_name_needs_the_panoptic_categories(project):
+    config, _ = write(project, np.pad(np.ones((4, 4), np.uint8), 2), [8], None)
+    project.write("datasets/coco/annotations/entity_train2017.json", coco([0], range(133)))
+    assert project.check(config).verdict == "clean"
+    (error,) = project.check(config, "--set", "DATASETS.TRAIN=('coco_2017_train_entity',)").errors
+    assert error["rule"] == "category-list"

@@ -236,3 +236,45 @@ def test_a_strategy_that_does_not_apply_is_named(project):
     assert (
         "--strategy shift does not apply" in project.run("fix", "a.csv", "--num-classes=2", "--strategy=shift").stdout
     )
+
+
+@pytest.mark.parametrize(
+    "old, new",
+    [
+        ("  NUM_CLASSES: 3\r\n", "  ROI_HEADS:\r\n    NUM_CLASSES: 3\r\n"),
+        ("  ROI_HEADS: {NAME: x}\n  NUM_CLASSES: 3 # parts\n", "  ROI_HEADS: {NUM_CLASSES: 3, NAME: x}\n  # parts\n"),
+        ("  ROI_HEADS: {NUM_CLASSES: 4}\n  NUM_CLASSES: 3", "  ROI_HEADS: {NUM_CLASSES: 4}\n"),
+    ],
+)
+def test_a_misplaced_key_is_moved(project, old, new):
+    config, head = detectron2(project, coco([1, 2, 3])), 'DATASETS:\n  TRAIN: ("parts_train",)\nMODEL:\n'
+    project.write(config, (head + old).encode())
+    assert fix(project, config) == {config: (head + new).encode()}
+
+
+def test_trailing_spaces_are_removed(project):
+    assert fix(project, timesformer(project, "a.mp4 1  \r\nb.mp4 2 ")) == {"data/train.csv": b"a.mp4 1\r\nb.mp4 2"}
+
+
+@pytest.mark.parametrize("separator, written", [(",", b'","'), ("\t", b'"\\t"')])
+def test_the_separator_that_every_list_uses_is_configured(project, separator, written):
+    config = timesformer(project, f"a b.mp4{separator}1\nc.mp4{separator}2\n")
+    assert project.run("fix", config, "--apply").returncode == 1
+    assert "SEPARATOR" not in project.read(config)
+    for split in ["val", "test"]:
+        project.write(f"data/{split}.csv", f"a.mp4{separator}1\n")
+    assert b"DATA:\n  PATH_LABEL_SEPARATOR: " + written + b"\n" in fix(project, config)[config]
+
+
+def test_the_key_that_replaced_reduce_labels_is_set(project):
+    project.write("config.json", {"model_type": "x", "architectures": ["XForSemanticSegmentation"], "num_labels": 2})
+    name = project.write("preprocessor_config.json", {"reduce_labels": True})
+    project.image("masks/a.png", [[0, 1, 2]])
+    assert json.loads(fix(project, ".", "--data", "masks")[name]) == {"do_reduce_labels": True, "reduce_labels": True}
+
+
+def test_the_preview_shows_the_record_that_is_dropped_and_not_its_neighbour(project):
+    project.write("a.json", json.dumps(coco([0, 7, 1], [0, 1])).replace("}, {", "},\n{"))
+    preview = project.run("fix", "a.json", "--num-classes", 2, "--strategy", "drop").stdout
+    (removed,) = [line for line in preview.splitlines() if " - " in line]
+    assert '4 - {"id": 2, "image_id": 1' in removed

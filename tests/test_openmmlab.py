@@ -145,3 +145,22 @@ def test_ids_are_not_rewritten_where_the_order_of_categories_is_at_fault(project
     before = project.snapshot()
     assert "same order" in project.run("fix", config, "--apply").stdout
     assert project.snapshot() == before
+
+
+@pytest.mark.parametrize(
+    "child, refusal",
+    [
+        ("_base_ = ['base.py', 'other.py']", "two bases both set n"),
+        ("_base_ = ['base.py', 'imports.py']", None),
+        ("_base_ = 'base.py'\nn = dict(a=1)", "a dict overrides an inherited value that is not a dict"),
+        ("_base_ = 'base.py'\nhooks = dict(a=1)", "a dict overrides an inherited value that is not a dict"),
+        ("_base_ = 'base.py'\nhooks = dict(_delete_=True, a=1)\nfresh = dict(a=dict(b=1))", None),
+    ],
+)
+def test_merges_that_mmengine_refuses(project, child, refusal):
+    config = detector(project, "", labels=[900])
+    project.write("base.py", f"{DETECTOR}import os\nhooks = [dict(b=2)]\n")
+    project.write("other.py", "n = 5")
+    project.write("imports.py", "import os")
+    project.write(config, child)
+    assert [error["message"] for error in project.check(config).errors] == [refusal] * bool(refusal)

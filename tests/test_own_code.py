@@ -190,3 +190,21 @@ def test_coco_is_recognised_after_a_long_header(project):
 def test_annotations_that_python_would_discard_are_not_blamed(project):
     project.write("a.json", json.dumps(coco([7]))[:-1] + ', "annotations": []}')
     assert project.check("a.json", "--num-classes", 3).outcome == ("unknown", [])
+
+
+@pytest.mark.parametrize("split, warns", [("validation", False), ("test", True)])
+def test_timm_needs_a_validation_folder(project, split, warns):
+    for name in ["train/cat", "train/dog", f"{split}/cat", f"{split}/dog"]:
+        project.image(f"data/{name}/1.png")
+    result = project.check("data", "--num-classes", 2, "--set", "loader=timm")
+    assert (result.verdict, "invalid-setting" in result.rules) == ("clean", warns)
+
+
+def test_a_list_of_records_saved_as_json_lines(project):
+    name = project.write("a.jsonl", [{"label": 0}, {"label": 3}])
+    assert project.check(name, "--num-classes", 3).outcome == ("crash", [3])
+
+
+def test_labels_that_are_all_ignored_are_a_warning(project):
+    result = project.check(project.image("masks/a.png", [[255]]), "--num-classes", 3, "--ignore-index", 255)
+    assert (result.verdict, result.only("label-ignored")["values"]) == ("clean", [255])

@@ -27,6 +27,7 @@ def check(project, rows, *args, **config):
         ({"label": 4.5}, {"num_labels": 1}, ("clean", [])),
         ({"label": 4}, {"num_labels": 1}, ("crash", [])),
         ({"labels": [0.0, 1.0, 1.0]}, {}, ("clean", [])),
+        ({"labels": [0.0, 1.0, 1.0, 0.0]}, {}, ("crash", [])),
         ({"labels": [0, -100, 3]}, {"architectures": ["BertForTokenClassification"]}, ("crash", [3])),
         ({"label": 0, "input_ids": [0, 4]}, {}, ("crash", [4])),
         ({"label": 0, "token_type_ids": [0, 1]}, {}, ("crash", [1])),

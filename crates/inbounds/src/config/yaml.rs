@@ -8,8 +8,9 @@ use granit_parser::{Event, Parser, ScalarStyle, Tag};
 use regex::Regex;
 
 use super::{ConfigFile, Map, Node, Origin, Value};
+use crate::input::Input;
 use crate::limits;
-use crate::place::Problem;
+use crate::place::{Problem, Span};
 
 pub fn read(path: &Path) -> Result<Node, Problem> {
     parse(&ConfigFile::read(path)?)
@@ -205,4 +206,20 @@ pub fn insertion(path: &Path, key: &str) -> Option<(u64, String, String)> {
         return Some((file.offset(file.text.len()), format!("{lead}{}", nested("")), newline.to_owned()));
     }
     indent.bytes().all(|byte| byte == b' ').then(|| (file.offset(line_start), nested(indent), newline.to_owned()))
+}
+
+/// The bytes to delete in order to remove `key`, whose `value` is on the same line. A comment on that line stays.
+pub fn entry(path: &Path, key: &str, value: Span) -> Option<Span> {
+    let input = Input::open(path).ok()?;
+    let bytes = input.whole(limits::CONFIG_BYTES).ok()?;
+    let (before, after) = (bytes.get(..value.start as usize)?, bytes.get(value.end as usize..)?);
+    let line = before.rsplit(|byte| *byte == b'\n').next()?;
+    let rest = after.split_inclusive(|byte| *byte == b'\n').next().unwrap_or_default();
+    let (head, tail) = match rest.trim_ascii() {
+        [] => (line, rest.len()),
+        [b'#', ..] => (line.trim_ascii_start(), rest.len() - rest.trim_ascii_start().len()),
+        _ => return None,
+    };
+    let span = Span { start: value.start - head.len() as u64, end: value.end + tail as u64 };
+    (line.trim_ascii().strip_suffix(b":")? == key.as_bytes()).then_some(span)
 }

@@ -11,6 +11,7 @@ use crate::words::{counted, printable};
 use crate::{locate, paths};
 
 const FILES_SHOWN: usize = 5;
+const BOM_BYTES: usize = 3;
 const REMOVED: Style = AnsiColor::Red.on_default();
 const ADDED: Style = AnsiColor::Green.on_default();
 
@@ -83,7 +84,8 @@ fn diff(changes: &Changes) -> String {
             continue;
         }
         line(REMOVED, '-', &[old.before.as_str(), &old.marked, &old.after].concat());
-        if !new.is_empty() || span.range().len() <= 3 && !old.after.is_empty() {
+        let is_within_line = span.range().len() <= old.marked.len().max(BOM_BYTES);
+        if !new.is_empty() || (is_within_line && old.after.starts_with(|c| c != ',')) {
             line(ADDED, '+', &[old.before.as_str(), &printable(&new), &old.after].concat());
         }
     }

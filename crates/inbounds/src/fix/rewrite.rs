@@ -149,6 +149,7 @@ impl Job {
             edits.sort_by_key(|(span, edit)| {
                 (
                     span.start,
+                    span.end > span.start,
                     !matches!(edit, Edit::Remove),
                     std::cmp::Reverse(span.end),
                     !matches!(edit, Edit::Plain(_)),

@@ -72,7 +72,13 @@ impl<'a> Splicer<'a> {
         self.done = span.end;
         self.count += 1;
         if self.samples.len() < SAMPLES {
-            self.samples.push((Place::span(&self.input.path, span), String::from_utf8_lossy(text).into_owned()));
+            // A removed record may take with it the comma that ends the line of the one before, which is kept.
+            let head =
+                if text.is_empty() { self.input.read(span.start, span.range().len().min(256))? } else { Vec::new() };
+            let lead =
+                head.trim_ascii_start().strip_prefix(b",").map_or(0, |rest| head.len() - rest.trim_ascii_start().len());
+            let shown = Span { start: span.start + lead as u64, ..span };
+            self.samples.push((Place::span(&self.input.path, shown), String::from_utf8_lossy(text).into_owned()));
         }
         Ok(())
     }

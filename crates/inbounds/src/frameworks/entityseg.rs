@@ -17,7 +17,6 @@ pub const FRAMEWORK: Framework = Framework {
 
 /// Fixed in the mapper, whatever the dataset's name or root.
 const MAPS: &str = "datasets/coco/entity_train2017";
-const PANOPTIC_CATEGORIES: usize = 133;
 
 fn describe(project: &Project, plan: &mut Plan) -> Described {
     let setup = Setup::read(project, plan)?;
@@ -47,7 +46,7 @@ fn describe(project: &Project, plan: &mut Plan) -> Described {
                 let root = detectron2::datasets_root(project).join("coco");
                 (root.join(format!("annotations/entity_{split}2017.json")), Some(root.join(format!("{split}2017"))))
             });
-        let required_categories = built_in.as_ref().map(|_| (PANOPTIC_CATEGORIES, Vec::new()));
+        let required_categories = built_in.as_ref().map(|_| super::coco_classes::panoptic_names());
         let Some((coco, images)) = given
             .clone()
             .map(|file| (file, None))

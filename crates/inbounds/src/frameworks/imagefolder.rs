@@ -6,11 +6,15 @@ use super::own_code::sniff::{glance, is_mask_name};
 use super::project::{is_split_name, split_of};
 use super::{Described, Framework, Project};
 use crate::config::ConfigFile;
+use crate::finding::Finding;
 use crate::paths;
+use crate::place::Place;
 use crate::plan::*;
 
 pub const FRAMEWORK: Framework =
     Framework { name: "imagefolder", recognise: |target| is_dataset(&target.path), describe };
+
+const TIMM_VALIDATION: [&str; 5] = ["val", "valid", "validation", "eval", "evaluation"];
 
 /// The split folders, or the root itself if it has none.
 pub fn splits(root: &Path) -> Vec<PathBuf> {
@@ -73,6 +77,16 @@ fn describe(project: &Project, plan: &mut Plan) -> Described {
     let limit = count
         .map(|(size, setting)| Limit::head(size, setting, crash("the loss stops at the first image of this class")));
     let field = plan.add_field(Field { noun: "class index".to_owned(), ..Field::classes(limit) });
+
+    let is_validation = |folder: &PathBuf| TIMM_VALIDATION.contains(&paths::name(folder).as_str());
+    if let Some(root) = project.target.as_deref().filter(|root| {
+        timm && project.launch.value(&["--val-split"]).is_none()
+            && !paths::children(root).iter().chain(&project.data()).any(is_validation)
+    }) {
+        let outcome = harmless("timm validates on the whole folder, training images included");
+        let finding = Finding::invalid(format!("{} has no validation folder", paths::shown(root)), outcome);
+        plan.faults.push(finding.at([Place::file(root)]).help("add one named val, or name yours with --val-split"));
+    }
     for root in project.target.iter().cloned().chain(project.data()).flat_map(|root| splits(&root)) {
         let source = source(field, &root, if timm { Loader::Timm } else { Loader::Torchvision }, class_map.clone())
             .on(&[Defect::StrayFolder], silent("it takes an index, so the real classes after it move up by one"));

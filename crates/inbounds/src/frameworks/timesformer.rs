@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use super::{Described, Framework, Project, yacs};
 use crate::config::{Node, Origin};
 use crate::finding::{Finding, Remedy};
+use crate::input::{Input, text_of};
 use crate::plan::*;
 use crate::rules;
 
@@ -18,6 +19,7 @@ pub const FRAMEWORK: Framework = Framework {
 };
 
 const COUNT: &str = "MODEL.NUM_CLASSES";
+const SEPARATOR: &str = "DATA.PATH_LABEL_SEPARATOR";
 const TOP_K: i64 = 5;
 
 fn describe(project: &Project, plan: &mut Plan) -> Described {
@@ -110,7 +112,36 @@ fn describe(project: &Project, plan: &mut Plan) -> Described {
             plan.faults.push(missing_list(&source, &config, file));
         }
     }
-    if given_folder.is_some() { Ok(()) } else { project.add_data(plan, |split, path| Ok(lists.kinetics(split, path))) }
+    if given_folder.is_none() {
+        project.add_data(plan, |split, path| Ok(lists.kinetics(split, path)))?;
+    }
+    offer_separator(&config, file, plan);
+    Ok(())
+}
+
+/// Where every list uses one separator that is not the configured one, the repair is to configure it.
+fn offer_separator(config: &Node, file: &Path, plan: &mut Plan) {
+    let mut used = plan.sources.iter().map(|source| separator_in(source.files.path()));
+    let Some(separator) = used.next().flatten().filter(|first| used.all(|other| other == Some(*first))) else { return };
+    if config.text_at(SEPARATOR).unwrap_or(" ") == separator {
+        return;
+    }
+    let setting =
+        config.get(SEPARATOR).map_or_else(|| yacs::absent(SEPARATOR, file), |node| Setting::of(SEPARATOR, node));
+    let remedy = Remedy::set(&setting, serde_json::Value::from(separator), "the lists are read as they are written");
+    for source in &mut plan.sources {
+        source.remedies.extend([Defect::OtherSeparator, Defect::MalformedRow].map(|defect| (defect, remedy.clone())));
+    }
+}
+
+/// The separator that splits each of a list's first lines in two.
+fn separator_in(list: &Path) -> Option<&'static str> {
+    const HEAD: usize = 1 << 16;
+    let head = Input::open(list).ok()?.read(0, HEAD).ok()?;
+    let whole = if head.len() < HEAD { head.len() } else { head.iter().rposition(|byte| *byte == b'\n')? };
+    let text = text_of(&head[..whole]);
+    let lines = || text.lines().map(str::trim_end).filter(|line| !line.is_empty());
+    [",", "\t", ";", " "].into_iter().find(|separator| lines().all(|line| line.matches(separator).count() == 1))
 }
 
 fn missing_list(source: &Source, config: &Node, file: &Path) -> Finding {
@@ -167,8 +198,7 @@ struct Lists<'a> {
 
 impl Lists<'_> {
     fn kinetics(&self, split: &str, file: &Path) -> Source {
-        let separator =
-            self.config.text_at("DATA.PATH_LABEL_SEPARATOR").filter(|text| !text.is_empty()).unwrap_or(" ").to_owned();
+        let separator = self.config.text_at(SEPARATOR).filter(|text| !text.is_empty()).unwrap_or(" ").to_owned();
         let rules =
             ClipRules { separator, prefix: self.prefix.clone(), lenient: self.lenient, swaps_missing: split != "test" };
         let mut source = Source::new(split, self.field, Files::One(file.to_owned()), Format::ClipList(rules));
@@ -190,7 +220,13 @@ impl Lists<'_> {
         source
             .on(&[Defect::Bom, Defect::MissingImage], crash("the test stage fails on a clip that it cannot open"))
             .on(
-                &[Defect::OtherSeparator, Defect::BlankLine, Defect::MalformedRow, Defect::NotUtf8],
+                &[
+                    Defect::OtherSeparator,
+                    Defect::BlankLine,
+                    Defect::TrailingSpace,
+                    Defect::MalformedRow,
+                    Defect::NotUtf8,
+                ],
                 crash("the loader stops while it reads the list"),
             )
             .on(

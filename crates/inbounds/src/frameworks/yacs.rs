@@ -6,7 +6,7 @@ use super::Project;
 use super::project::is_whole;
 use crate::config::includes::Chain;
 use crate::config::{Node, Origin, Value, python, yaml};
-use crate::finding::Finding;
+use crate::finding::{Action, Finding, Remedy, Strategy};
 use crate::plan::{Plan, Setting, Slot, crash, harmless};
 
 /// A file merged over its bases, and whether all of them could be read.
@@ -77,4 +77,21 @@ pub fn absent(key: &str, file: &Path) -> Setting {
         after,
     });
     Setting { slot, ..Setting::default_of(key) }
+}
+
+/// Moves the number `node`, written under the name `from`, to `key` in the same file. A value already there stays.
+pub fn moving(from: &str, node: &Node, key: &str) -> Remedy {
+    let actions = || {
+        let Origin::File { path, span, .. } = &node.origin else { return None };
+        let (span, value) = (yaml::entry(path, from, *span)?, node.int()?.to_string());
+        let removal = Slot { path: path.to_path_buf(), span, before: String::new(), after: String::new() };
+        let insertion = absent(key, path).slot.map(|slot| Action::Write(slot, value));
+        Some(insertion.into_iter().chain([Action::Write(removal, String::new())]).collect())
+    };
+    Remedy::new(
+        Strategy::Correct,
+        format!("move it to {key}"),
+        "that key sizes the head",
+        actions().unwrap_or_default(),
+    )
 }

@@ -12,7 +12,7 @@ pub use defect::Defect;
 pub use reading::*;
 pub use setting::{Setting, Slot};
 
-use crate::finding::{Effect, Finding};
+use crate::finding::{Effect, Finding, Remedy};
 
 #[derive(Default)]
 pub struct Plan {
@@ -88,8 +88,8 @@ pub struct Field {
     /// The framework's own account of a value out of range, which replaces the general diagnosis.
     pub cause: Option<String>,
     pub help: Option<String>,
-    /// The same for one value that is ordinarily valid: the value, the cause and the help.
-    pub exception: Option<(i64, String, String)>,
+    /// The same for one value alone: the value, the cause and the repair.
+    pub exception: Option<(i64, String, Remedy)>,
     /// Other settings to show with such a finding.
     pub related: Vec<crate::place::Place>,
     /// How the names of its tensor in a checkpoint end, and how many rows that has beyond the limit.
@@ -178,28 +178,36 @@ pub struct Source {
     /// What the framework does about a defect. The first entry for it applies, and without one it is a warning.
     pub reactions: Vec<(Defect, Outcome)>,
     pub when_empty: Option<Outcome>,
-    /// Categories that the framework insists on: how many, and their names if those are known.
-    pub required_categories: Option<(usize, Vec<String>)>,
+    /// What happens if every label is ignored by the loss.
+    pub when_all_ignored: Option<Outcome>,
+    /// What happens if its class names differ from those of another source that has this set.
+    pub when_names_differ: Option<Outcome>,
+    /// The names that the framework insists on, in the order of their ids.
+    pub required_categories: Option<Vec<String>>,
+    /// Changes to the settings that make the loader accept a defect.
+    pub remedies: Vec<(Defect, Remedy)>,
 }
 
 impl Source {
     pub fn new(split: &str, field: usize, files: Files, format: Format) -> Self {
         let trains = !["val", "test", "eval", "dev"].iter().any(|word| split.starts_with(word));
-        let (steps, late_skips, reactions, when_empty, required_categories) = Default::default();
-        let split = split.to_owned();
+
         Self {
-            split,
+            split: split.to_owned(),
             field,
             trains,
             has_loss: trains,
             dormant: false,
             files,
             format,
-            steps,
-            late_skips,
-            reactions,
-            when_empty,
-            required_categories,
+            steps: Vec::new(),
+            late_skips: Vec::new(),
+            reactions: Vec::new(),
+            when_empty: None,
+            when_all_ignored: None,
+            when_names_differ: None,
+            required_categories: None,
+            remedies: Vec::new(),
         }
     }
 

@@ -165,8 +165,8 @@ pub struct Column {
 pub enum Measure {
     #[default]
     Values,
-    /// Targets that need only be numbers. Each counts as 0.
-    Reals,
+    /// Targets that need only be numbers, and as many as `width` if that is known. Each counts as 0.
+    Reals { width: Option<i64> },
     /// The position of a list's last item, not counting `padding`.
     LastPosition { padding: Option<i64> },
     /// The id of each of these tokens that the text holds.

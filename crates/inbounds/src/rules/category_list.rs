@@ -19,12 +19,11 @@ pub static RULE: Rule = Rule {
 };
 
 fn check(evidence: &Evidence) -> Vec<Finding> {
-    let views = evidence.views.iter().filter(|view| view.field.is_class && view.is_complete());
-    let mut findings: Vec<Finding> = Vec::new();
+    let complete = evidence.views.iter().filter(|view| view.is_complete());
+    let mut findings: Vec<Finding> = complete.clone().filter_map(required).collect();
+    let views = complete.filter(|view| view.field.is_class);
     for finding in views
-        .flat_map(|view| {
-            [required(view), undeclared(view), left_out(view), misordered(view)].into_iter().chain(repeats(view))
-        })
+        .flat_map(|view| [undeclared(view), left_out(view), misordered(view)].into_iter().chain(repeats(view)))
         .flatten()
     {
         // Splits usually share one list.
@@ -39,12 +38,9 @@ fn check(evidence: &Evidence) -> Vec<Finding> {
 }
 
 fn required(view: &View) -> Option<Finding> {
-    let (count, names) = view.source.required_categories.as_ref()?;
-    let mut categories: Vec<_> = view.tally.categories.iter().collect();
-    categories.sort_by_key(|category| category.id);
-    let agrees =
-        categories.len() == *count && categories.iter().zip(names).all(|(category, name)| category.name == *name);
-    (!agrees).then(|| {
+    let names = view.source.required_categories.as_ref()?;
+    (view.names_by_id() != *names).then(|| {
+        let count = names.len();
         let message =
             format!("the built-in dataset name needs its own {count} categories, and the file has other ones");
         let finding = Finding::of(&RULE, message, crash("loading stops with an AssertionError about the metadata"));

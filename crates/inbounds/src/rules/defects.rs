@@ -31,10 +31,9 @@ pub fn findings(rule: &Rule, reported: &Reported, evidence: &Evidence) -> Vec<Fi
             finding.message = format!("cannot read {}: {}", paths::shown(&first.path), first.detail);
             finding.found.take_if(|_| finding.count == 1);
         }
-        let finding = finding.help(reported.help);
         match remedy(reported, &group).filter(|_| effect > Effect::Warning) {
             Some(remedy) => finding.remedy(remedy),
-            None => finding,
+            None => finding.help(reported.help),
         }
     });
     worded.collect()
@@ -88,6 +87,9 @@ fn describe(mut finding: Finding, unit: &str, group: &[(&View, &Stat)]) -> Findi
 
 fn remedy(reported: &Reported, group: &[(&View, &Stat)]) -> Option<Remedy> {
     let defect = reported.defect;
+    if let Some((_, own)) = group[0].0.source.remedies.iter().find(|(known, _)| *known == defect) {
+        return Some(own.clone());
+    }
     let for_each = |action: &dyn Fn(usize) -> Action| group.iter().map(|(view, _)| action(view.position)).collect();
     let editable = group.iter().all(|(view, _)| view.source.is_editable());
     let remedy = |consequence: &str, actions| Remedy::new(Strategy::Correct, reported.help, consequence, actions);
@@ -96,6 +98,7 @@ fn remedy(reported: &Reported, group: &[(&View, &Stat)]) -> Option<Remedy> {
         | Defect::HeaderRow
         | Defect::TitleRow
         | Defect::BlankLine
+        | Defect::TrailingSpace
         | Defect::FloatLabel
         | Defect::QuotedLabel
             if editable =>

@@ -212,6 +212,13 @@ impl<'a> View<'a> {
             .filter(|name| !name.is_empty())
     }
 
+    /// The names of the file's categories, in the order of their ids.
+    pub fn names_by_id(&self) -> Vec<&'a str> {
+        let mut categories: Vec<_> = self.tally.categories.iter().collect();
+        categories.sort_by_key(|category| category.id);
+        categories.into_iter().map(|category| category.name.as_str()).collect()
+    }
+
     /// The stored values that are meant to be learnt, without the ignored ones.
     pub fn used(&self) -> BTreeSet<i64> {
         let counts = |label: &&Label| label.is_meant() && !label.index.is_some_and(|index| self.field.ignores(index));

@@ -1,17 +1,18 @@
 use std::collections::BTreeSet;
 
-use super::evidence::Fault;
+use super::evidence::{Fault, Label};
 use super::faulty_labels::{self, subject};
 use super::{Evidence, Rule, View, diagnosis};
 use crate::finding::{Finding, Remedy};
-use crate::plan::{Field, Format, Step, silent};
+use crate::plan::{Field, Format, Step, harmless, silent};
 
 pub static RULE: Rule = Rule {
     name: "label-ignored",
     summary: "A real class is stored as a value that the loss ignores or takes for the background",
     explanation: "Training runs and never learns the class. This covers id 0 where 0 is the background, a split \
-        whose masks hold only 0 and the ignored 255, 16-bit values that are cut to the ignored value, and \
-        `reduce_zero_label` on masks in which 0 is a class. Since 255 may be foreground or void, `fix` asks for `--map`.",
+        whose masks hold only 0 and the ignored 255, 16-bit values that are cut to the ignored value, training \
+        data that is ignored throughout, and `reduce_zero_label` on masks in which 0 is a class. Since 255 may be \
+        foreground or void, `fix` asks for `--map`.",
     check: Some(check),
     ..Rule::BLANK
 };
@@ -25,6 +26,7 @@ fn check(evidence: &Evidence) -> Vec<Finding> {
             foreground_as_void(field, &views),
             cut_to_void(field, &views),
             zero_reduced(field, &views),
+            all_ignored(field, &views),
         ]
     });
     findings.flatten().collect()
@@ -80,6 +82,21 @@ fn foreground_as_void(field: &Field, views: &[&View]) -> Option<Finding> {
     ))
 }
 
+/// Without a framework that says otherwise this is a warning, since one blank file may have been given alone.
+fn all_ignored(field: &Field, views: &[&View]) -> Option<Finding> {
+    let training: Vec<_> = views.iter().copied().filter(|view| view.source.trains).collect();
+    let culprits = faulty_labels::select(&training, |_, label| label.key.skip.is_none());
+    let is_ignored = |label: &Label| label.fault.is_none() && label.index.is_some_and(|index| field.ignores(index));
+    let source = culprits.first()?.0.source;
+    (training.iter().all(|view| view.is_complete()) && culprits.iter().all(|(_, label)| is_ignored(label))).then(|| {
+        let outcome =
+            source.when_all_ignored.clone().unwrap_or_else(|| harmless("the model has nothing to learn from"));
+        let message = "the loss ignores every training label".to_owned();
+        faulty_labels::finding(&RULE, message, outcome, &culprits, |_| "ignored by the loss".to_owned())
+            .help("check the export of the labels, and the ignored value")
+    })
+}
+
 fn cut_to_void(field: &Field, views: &[&View]) -> Option<Finding> {
     let culprits = faulty_labels::select(views, |view, label| {
         is_mask(view)
@@ -92,7 +109,7 @@ fn cut_to_void(field: &Field, views: &[&View]) -> Option<Finding> {
     });
     (!culprits.is_empty()).then(|| {
         let outcome = silent("the loader keeps 8 bits, so these pixels are ignored or given to another class");
-        let note = |label: &super::evidence::Label| format!("becomes {}", label.index.unwrap_or(VOID));
+        let note = |label: &Label| format!("becomes {}", label.index.unwrap_or(VOID));
         let finding = faulty_labels::finding(
             &RULE,
             format!("{} cannot be held in 8 bits", subject(&culprits)),

@@ -5,7 +5,7 @@ pub static RULE: Rule = Rule {
     name: "malformed-row",
     summary: "A row or record does not have the form that the loader reads",
     explanation: "It has the wrong separator or number of fields, lacks a key, or is a header, a title or a blank line. \
-        `fix` removes headers, titles and blank lines that the framework rejects.",
+        `fix` removes headers, titles, blank lines and trailing spaces that the framework rejects.",
     defects: &[
         Reported {
             defect: Defect::HeaderRow,
@@ -26,6 +26,12 @@ pub static RULE: Rule = Rule {
             help: "remove the blank lines",
         },
         Reported {
+            defect: Defect::TrailingSpace,
+            message: "a line ends with a space",
+            unit: "line",
+            help: "remove the spaces at the ends of these lines",
+        },
+        Reported {
             defect: Defect::OtherSeparator,
             message: "fields are not separated as the loader expects",
             unit: "line",
@@ -42,6 +48,12 @@ pub static RULE: Rule = Rule {
             message: "a row has the wrong number of fields",
             unit: "row",
             help: "rewrite these rows with the fields that the task needs",
+        },
+        Reported {
+            defect: Defect::TargetWidth,
+            message: "a list of targets is not as long as the head has outputs",
+            unit: "row",
+            help: "give the head one output for each entry of the list",
         },
         Reported {
             defect: Defect::MissingKey,

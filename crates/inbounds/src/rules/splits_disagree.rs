@@ -2,6 +2,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Evidence, Rule, View};
 use crate::finding::{Action, Finding, Remedy, Renumbering, Strategy};
+use crate::paths;
+use crate::place::Place;
 use crate::plan::{Defect, Step, silent};
 use crate::scan::Category;
 use crate::words::{listed, quoted};
@@ -11,7 +13,8 @@ pub static RULE: Rule = Rule {
     summary: "A class has different indices in different splits",
     explanation: "Each split is numbered on its own, so a class that is missing, added or renumbered in one moves the \
         others. Nothing raises, and predictions are scored against the wrong classes. Where stored ids are the \
-        indices, `fix` gives the other split the training split's numbering.",
+        indices, `fix` gives the other split the training split's numbering. It is a crash where the framework refuses \
+        training sets whose class names differ.",
     check: Some(check),
     ..Rule::BLANK
 };
@@ -65,13 +68,32 @@ pub fn alignment(views: &[&View]) -> Option<Remedy> {
     })
 }
 
+fn refused_together(views: &[&View]) -> Option<Finding> {
+    let mut compared = views.iter().filter(|view| view.source.when_names_differ.is_some() && view.is_complete());
+    let first = compared.next()?;
+    let ours = first.names_by_id();
+    let other = compared.find(|view| view.names_by_id() != ours)?;
+    let [here, there] = [other, first].map(|view| {
+        let names = listed(view.names_by_id().into_iter().map(quoted));
+        (Place::file(view.source.files.path()), format!("{} has {names}", paths::shown(view.source.files.path())))
+    });
+    let finding =
+        Finding::of(&RULE, "the training sets have different class names", other.source.when_names_differ.clone()?);
+    let finding =
+        Finding { found: Some(format!("{}; {}", there.1, here.1)), ..finding.at([here.0]).related([there.0]) };
+    Some(finding.help("list the same categories in the same order in each file, including those that it does not use"))
+}
+
 fn check(evidence: &Evidence) -> Vec<Finding> {
     let mut findings = Vec::new();
     for (_, views) in evidence.by_field() {
+        let refusal = refused_together(&views);
+        let is_refused = refusal.is_some();
+        findings.extend(refusal);
         let Some(train) = views.iter().find(|view| view.source.trains) else { continue };
         // A stray folder is the cause of any disagreement, and has a finding of its own.
         let has_stray = views.iter().any(|view| view.tally.defects.contains_key(&Defect::StrayFolder));
-        for other in views.iter().filter(|_| !has_stray) {
+        for other in views.iter().filter(|other| !(has_stray || is_refused && other.source.trains)) {
             let moved = moved(train, other);
             let Some((first, counterpart)) = moved.first() else { continue };
             let index = |view: &View, category: &Category| view.index_of(category.id).unwrap_or(category.id);

@@ -59,6 +59,17 @@ pub fn scan_list(path: &Path, rules: &ClipRules, collector: &mut Collector) -> R
         if std::str::from_utf8(line).is_err() {
             collector.code_page(&Spot::record(record));
         }
+        let trimmed = line.trim_ascii_end();
+        let line = if separator.find(&line[trimmed.len()..]).is_some() {
+            collector.defect(
+                Defect::TrailingSpace,
+                &Spot::record(Span::new(trimmed.len(), line.len()).moved(offset)),
+                String::new,
+            );
+            trimmed
+        } else {
+            line
+        };
         let fields = separator.find_iter(line).count() + 1;
         let last = separator.find_iter(line).last().map_or(line, |at| &line[at + rules.separator.len()..]);
         let defect = match fields {

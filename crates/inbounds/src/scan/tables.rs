@@ -27,9 +27,7 @@ pub fn scan(path: &Path, column: &Column, collector: &mut Collector) -> Result<(
             Event::Row(row) => {
                 match &column.measure {
                     Measure::Values => values(&row, &column.names, &mut samples, collector),
-                    Measure::Reals => row.cells.iter().for_each(|(cell, span)| {
-                        collector.cell(if cell.is_number() { &Cell::Int(0) } else { cell }, 1, None, &spot(&row, *span))
-                    }),
+                    Measure::Reals { width } => reals(&row, *width, collector),
                     Measure::LastPosition { padding } => {
                         let mut counted = row
                             .cells
@@ -58,6 +56,16 @@ pub fn scan(path: &Path, column: &Column, collector: &mut Collector) -> Result<(
 
 fn spot(row: &Row, span: Option<Span>) -> Spot {
     Spot { span, record: row.span, ..Spot::within(if span.is_some() { Within::Text } else { Within::Row(row.number) }) }
+}
+
+fn reals(row: &Row, width: Option<i64>, collector: &mut Collector) {
+    for (cell, span) in row.cells {
+        collector.cell(if cell.is_number() { &Cell::Int(0) } else { cell }, 1, None, &spot(row, *span));
+    }
+    if let Some(width) = width.filter(|width| row.is_list && *width != row.cells.len() as i64) {
+        let first = row.cells.first().and_then(|(_, span)| *span);
+        collector.defect(Defect::TargetWidth, &spot(row, first), || format!("{} for {width} outputs", row.cells.len()));
+    }
 }
 
 fn values(row: &Row, names: &[String], samples: &mut Samples, collector: &mut Collector) {

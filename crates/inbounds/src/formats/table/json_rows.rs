@@ -22,7 +22,8 @@ struct Reader<'r, 'v> {
 
 pub fn read(input: &Input, wanted: Option<&str>, names: &mut Vec<String>, visit: &mut Visit) -> Result<(), Problem> {
     let mut reader = Reader { cursor: Cursor::new(input), wanted, names, column: None, number: 0, visit };
-    let is_lines = crate::paths::extension(&input.path) != "json" || holds_several_values(input);
+    let is_lines = holds_several_values(input)
+        || (crate::paths::extension(&input.path) != "json" && !opens_list_of_records(input));
     let flow = match reader.cursor.peek()? {
         Some(b'[') if !is_lines => reader.list()?,
         Some(b'{') if !is_lines => reader.wrapped()?,
@@ -36,6 +37,12 @@ fn holds_several_values(input: &Input) -> bool {
     let head = input.read(input.start(), 1 << 20).unwrap_or_default();
     let mut parser = json::parser(&head);
     parser.next_skip().is_ok() && parser.peek().is_ok()
+}
+
+/// And a plain list is often saved under `.jsonl`.
+fn opens_list_of_records(input: &Input) -> bool {
+    let head = input.read(input.start(), 256).unwrap_or_default();
+    head.iter().filter(|byte| !byte.is_ascii_whitespace()).take(2).eq(b"[{")
 }
 
 fn keys_of(record: &[u8]) -> Vec<String> {

@@ -8,7 +8,7 @@ use crate::frameworks::{Project, coco_classes};
 use crate::plan::*;
 
 pub enum Labels {
-    Coco { file: PathBuf, images: Option<PathBuf>, steps: Vec<Step>, required_categories: Option<(usize, Vec<String>)> },
+    Coco { file: PathBuf, images: Option<PathBuf>, steps: Vec<Step>, required_categories: Option<Vec<String>> },
     Masks(Files),
     Voc(Files),
 }
@@ -137,7 +137,7 @@ fn built_in(root: &Path, name: &str) -> Option<Vec<Labels>> {
             Some(root.join(format!("coco/{}{year}", if split == "train" { "train" } else { "val" }))),
         );
         if let Labels::Coco { required_categories, .. } = &mut labels {
-            *required_categories = Some((names.len(), names));
+            *required_categories = Some(names);
         }
         labels
     };

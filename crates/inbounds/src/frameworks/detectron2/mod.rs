@@ -9,7 +9,7 @@ use self::datasets::Labels;
 pub use self::datasets::datasets_root;
 pub use self::setup::Setup;
 use super::project::coco_source;
-use super::{Described, Framework, Project};
+use super::{Described, Framework, Project, yacs};
 use crate::config::{Node, Origin};
 use crate::finding::{Finding, Remedy};
 use crate::plan::*;
@@ -176,9 +176,12 @@ fn misplaced_keys(setup: &Setup, plan: &mut Plan) {
             "MODEL.NUM_CLASSES is not a detectron2 key",
             crash("the config refuses it with a KeyError"),
         );
-        plan.faults.push(
-            finding.at(node.origin.place()).help(format!("move it to {ROI}, or to the key of your architecture")),
-        );
+        let finding = finding.at(node.origin.place());
+        let architecture = config.text_at("MODEL.META_ARCHITECTURE").unwrap_or("GeneralizedRCNN");
+        plan.faults.push(match head_keys(architecture) {
+            Some((Some(key), None) | (None, Some(key))) => finding.remedy(yacs::moving("NUM_CLASSES", node, key)),
+            _ => finding.help("move it to the key that your architecture reads"),
+        });
     }
     let uses_points = config.truth_at("MODEL.ROI_MASK_HEAD.POINT_HEAD_ON") == Some(true);
     let (key, main) = ("MODEL.POINT_HEAD.NUM_CLASSES", config.int_at(ROI).unwrap_or(80));
@@ -229,13 +232,20 @@ impl Heads<'_> {
                     ..CocoRules::default()
                 };
                 let late_skips = vec![Skip::Crowd, Skip::EmptyBox, Skip::DroppedImage];
-                let source =
-                    Source { steps, required_categories, late_skips, ..coco_source(split, self.boxes?, &file, rules) }
-                        .on(
-                            &[Defect::ImageSizeMismatch],
-                            crash("the mapper raises SizeMismatchError when it reaches this image"),
-                        )
-                        .on(&[Defect::FractionalLabel], crash("loading stops with a KeyError"));
+                let when_names_differ = (trains && matches!(steps[..], [Step::SortedCategories { .. }]))
+                    .then(|| crash("loading stops with \"Datasets have different metadata\""));
+                let source = Source {
+                    steps,
+                    required_categories,
+                    late_skips,
+                    when_names_differ,
+                    ..coco_source(split, self.boxes?, &file, rules)
+                }
+                .on(
+                    &[Defect::ImageSizeMismatch],
+                    crash("the mapper raises SizeMismatchError when it reaches this image"),
+                )
+                .on(&[Defect::FractionalLabel], crash("loading stops with a KeyError"));
                 let source = if trains {
                     source.when_empty(crash("loading stops with \"No valid data found\""))
                 } else {
@@ -250,12 +260,17 @@ impl Heads<'_> {
                     )
                 }
             }
-            Labels::Masks(files) => Source::new(
-                split,
-                self.masks?,
-                files,
-                Format::Mask(if self.stock_mapper { Pixels::Grey } else { Pixels::Stored }),
-            )
+            Labels::Masks(files) => Source {
+                when_all_ignored: self
+                    .stock_mapper
+                    .then(|| crash("the loss is NaN, and training stops with a FloatingPointError")),
+                ..Source::new(
+                    split,
+                    self.masks?,
+                    files,
+                    Format::Mask(if self.stock_mapper { Pixels::Grey } else { Pixels::Stored }),
+                )
+            }
             .on(
                 &[Defect::ColourMask],
                 silent("the mapper turns each colour into a grey, so classes merge or go out of range"),

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use super::Config;
 use crate::config::Node;
-use crate::finding::{Finding, Remedy};
+use crate::finding::{Finding, Remedy, Strategy};
 use crate::frameworks::{Described, Framework, Project};
 use crate::plan::*;
 use crate::rules::class_count_mismatch;
@@ -157,7 +157,12 @@ fn limit(head: &Node, size: i64, setting: Setting, field: &mut Field, plan: &mut
             field.exception = Some((
                 ignored,
                 "class_weight cannot be combined with ignored pixels, padding included".to_owned(),
-                "remove class_weight, or patch the loss to skip ignored pixels".to_owned(),
+                Remedy::new(
+                    Strategy::Correct,
+                    "remove class_weight, or patch the loss to skip ignored pixels",
+                    "without the weights, every class counts alike",
+                    Vec::new(),
+                ),
             ));
             field.related.extend(node.origin.place().map(|place| place.noted("the weights are set here")));
         }

@@ -22,7 +22,8 @@ fn scope(target: &Target) -> Option<&'static str> {
     let is_config = (target.mentions("py", &signs) && !target.mentions("py", &["\ndef ", "\nclass ", "__main__"]))
         || target.mentions("yaml", &["_base_", "default_scope"])
         || target.mentions("json", &["\"default_scope\""]);
-    let config = is_config.then(|| target.inherited(|chain| config::load(&target.path, &[], chain)))?;
+    let config =
+        is_config.then(|| target.inherited(|chain| config::load(&target.path, &[], chain, &mut Vec::new())))?;
     let has = |keys: &[&str]| keys.iter().any(|key| config.get(key).is_some_and(|node| !node.is_unknown()));
     let mentions = |package: &str| target.mentions("py", &[&format!("{package}::"), &format!("from {package}.")]);
     match config.text_at("default_scope") {
@@ -45,7 +46,7 @@ struct Config<'a> {
 impl<'a> Config<'a> {
     fn read(project: &'a Project, plan: &mut Plan) -> Described<Self> {
         let (file, mut chain) = (project.config()?, Chain::default());
-        let tree = config::resolve(project, file, &mut chain);
+        let tree = config::resolve(project, file, &mut chain, &mut plan.faults);
         if !is_whole(&chain, plan) && tree.get("model").is_none() {
             return Err(Box::new(Finding::unresolved(
                 "the model is in a base that could not be read",

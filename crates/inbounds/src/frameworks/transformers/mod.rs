@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use super::project::{coco_source, split_of};
 use super::{Described, Framework, Project};
 use crate::config::{Node, Origin, json, yaml};
-use crate::finding::Finding;
+use crate::finding::{Finding, Remedy};
 use crate::paths;
 use crate::place::Span;
 use crate::plan::*;
@@ -23,6 +23,8 @@ pub const FRAMEWORK: Framework = Framework {
     },
     describe,
 };
+
+const REDUCE: &str = "do_reduce_labels";
 
 struct Model<'a> {
     project: &'a Project<'a>,
@@ -55,6 +57,17 @@ fn describe(project: &Project, plan: &mut Plan) -> Described {
     Ok(())
 }
 
+/// Where a repair would add a key to a JSON object that has others.
+fn new_key(object: &Node, key: &str) -> Option<Slot> {
+    let Origin::File { path, span, .. } = &object.origin else { return None };
+    Some(Slot {
+        path: path.to_path_buf(),
+        span: Span::at(span.start + 1),
+        before: format!("\"{key}\": "),
+        after: ",".to_owned(),
+    })
+}
+
 impl Model<'_> {
     fn task(&self) -> &str {
         self.config.text_at("architectures.0").unwrap_or_default()
@@ -69,15 +82,7 @@ impl Model<'_> {
         let named = self.config.given("id2label").and_then(|node| Some((node, node.map()?)));
         let names: Vec<_> = named.iter().flat_map(|(_, map)| map.values()).filter_map(Node::spelled).collect();
         let generic = names.iter().all(|name| name.starts_with("LABEL_"));
-        let slot = match &self.config.origin {
-            Origin::File { path, span, .. } if generic => Some(Slot {
-                path: path.to_path_buf(),
-                span: Span::at(span.start + 1),
-                before: "\"num_labels\": ".to_owned(),
-                after: ",".to_owned(),
-            }),
-            _ => None,
-        };
+        let slot = new_key(&self.config, "num_labels").filter(|_| generic);
         let default = match named {
             Some((node, map)) if !generic => {
                 Some((map.len() as i64, Setting { slot: None, ..Setting::of("the length of id2label", node) }))
@@ -137,8 +142,8 @@ impl Model<'_> {
         });
         let reduces = self
             .config
-            .get("do_reduce_labels")
-            .or(processor.as_ref().and_then(|processor| processor.get("do_reduce_labels")))
+            .get(REDUCE)
+            .or(processor.as_ref().and_then(|processor| processor.get(REDUCE)))
             .filter(|node| node.truth() == Some(true));
         let ignored = self.config.int_at("semantic_loss_ignore_index").unwrap_or(255);
         let limit = |size, setting| match size {
@@ -154,9 +159,17 @@ impl Model<'_> {
             .and_then(|processor| processor.get("reduce_labels"))
             .filter(|old| old.truth() == Some(true) && reduces.is_none())
         {
-            field.related.extend(
-                old.origin.place().map(|place| place.noted("current releases ignore this key; write do_reduce_labels")),
-            );
+            field.related.extend(old.origin.place().map(|place| place.noted("current releases ignore this key")));
+            let setting = match processor.as_ref().and_then(|processor| processor.get(REDUCE)) {
+                Some(node) => Setting::of(REDUCE, node),
+                None => Setting {
+                    slot: processor.as_ref().and_then(|processor| new_key(processor, REDUCE)),
+                    ..Setting::default_of(REDUCE)
+                },
+            };
+            let remedy = Remedy::set(&setting, true, "mask value 0 is ignored, and the others move down by one");
+            let cause = format!("the old key reduce_labels is set, and only {REDUCE} is read");
+            field.exception = field.limits.first().map(|limit| (limit.size, cause, remedy));
         }
         let field = plan.add_field(field);
         for (split, path) in &self.data {
@@ -166,9 +179,11 @@ impl Model<'_> {
                 &[Defect::ColourMask, Defect::GreyAsColour],
                 crash("the loss raises a RuntimeError about the target"),
             );
-            plan.sources.push(reduces.iter().fold(source, |source, node| {
-                source.step(Step::ReduceZero(Some(Setting::of("do_reduce_labels", node))))
-            }));
+            plan.sources.push(
+                reduces
+                    .iter()
+                    .fold(source, |source, node| source.step(Step::ReduceZero(Some(Setting::of(REDUCE, node))))),
+            );
         }
     }
 

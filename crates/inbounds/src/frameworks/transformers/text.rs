@@ -162,6 +162,7 @@ fn labels(model: &Model, has_head: bool, labelled: &[(&Data, &str)], plan: &mut 
     let regresses = !per_token
         && (problem_type == Some("regression")
             || (problem_type.is_none() && field.limits.first().is_some_and(|limit| limit.size == 1)));
+    let outputs = field.limits.first().map(|limit| limit.size);
     let position = plan.add_field(field);
     for (data, column) in labelled {
         let sample = data.sample(column);
@@ -198,11 +199,12 @@ fn labels(model: &Model, has_head: bool, labelled: &[(&Data, &str)], plan: &mut 
                 quoted(column)
             ));
         }
-        plan.sources.push(data.source(
-            position,
-            column,
-            if regresses || multi_label { Measure::Reals } else { Measure::Values },
-        ));
+        // A list of integers may be one of class ids, which the finding above covers.
+        let width = outputs.filter(|_| multi_label && !regresses && sample.floats);
+        let measure = if regresses || multi_label { Measure::Reals { width } } else { Measure::Values };
+        let mismatch =
+            crash("the loss raises a ValueError about the target's size, unless the script passes num_labels");
+        plan.sources.push(data.source(position, column, measure).on(&[Defect::TargetWidth], mismatch));
     }
 }
 

@@ -110,8 +110,8 @@ impl Numbering<'_, '_> {
             .exception
             .as_ref()
             .filter(|(value, ..)| self.culprits.iter().all(|(_, label)| label.index == Some(*value)));
-        if let Some((_, cause, help)) = own {
-            return finding.cause(cause).help(help);
+        if let Some((_, cause, remedy)) = own {
+            return finding.cause(cause).remedy(remedy.clone());
         }
         if let Some(cause) = &self.field.cause {
             return Finding { help: self.field.help.clone(), ..finding.cause(cause) };
