@@ -115,3 +115,32 @@ def test_standard_input_and_control_characters(project):
 def test_a_log_that_cannot_be_read_is_no_all_clear(project):
     assert project.run("explain", "absent.log").returncode == 2
     assert project.run("explain", project.write("empty.log", "")).returncode == 2
+
+
+BERT = 'File "transformers/models/bert/modeling_bert.py", line 1, in forward\n'
+LOOKUP = "IndexError: index out of range in self\n"
+
+
+@pytest.mark.parametrize(
+    "log, first",
+    [
+        ("IndexError: Target 3 is out of bounds.", "the labels count from 1"),
+        ("IndexError: Target 255 is out of bounds.", "the padding or void label"),
+        ("RuntimeError: all elements of target should be between 0 and 1", "logits or a 0/255 mask"),
+        ("IndexError: index 0 is out of bounds for dimension 0 with size 0", "the tensor is empty"),
+        (BERT + traceback("self.word_embeddings(ids)") + LOOKUP, "a token id is past vocab_size"),
+        (BERT + traceback("self.wpe(position_ids)") + LOOKUP, "an input is longer"),
+        (BERT + traceback("self.token_type_embeddings(types)") + LOOKUP, "token_type_ids"),
+        (BERT + traceback("self.wpe(position_ids)") + ERROR + LATE, "a token id is past vocab_size"),
+        (BERT + traceback("f(logits, shift_labels)") + "IndexError: Target 9 is out of bounds.", "a target token id"),
+    ],
+)
+def test_causes_follow_the_evidence_that_can_be_trusted(project, log, first):
+    causes = explain(project, log)["causes"]
+    assert causes[0]["cause"].startswith(first)
+    assert sum("position table" in cause["cause"] for cause in causes) <= 1
+    assert not any(cause["command"].endswith("--num-classes 0") for cause in causes)
+
+
+def test_the_quote_keeps_a_file_name_with_digits(project):
+    assert explain(project, TARGET.replace("Loss.cu", "NLLLoss2d.cu"))["quote"].startswith("NLLLoss2d.cu:9")

@@ -278,3 +278,8 @@ def test_the_preview_shows_the_record_that_is_dropped_and_not_its_neighbour(proj
     preview = project.run("fix", "a.json", "--num-classes", 2, "--strategy", "drop").stdout
     (removed,) = [line for line in preview.splitlines() if " - " in line]
     assert '4 - {"id": 2, "image_id": 1' in removed
+
+
+def test_applying_to_one_split_says_that_the_others_must_follow(project):
+    name = project.write("train.csv", "label\n1\n2\n3\n")
+    assert "only the split train" in project.run("fix", name, "--num-classes", 3, "--apply").stdout

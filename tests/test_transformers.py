@@ -83,3 +83,10 @@ def test_the_checkpoint_is_held_against_config_and_data(project):
         ("checkpoint-mismatch", []),
     ]
     assert check(project, [{"label": 0}], "--checkpoint", "w.safetensors", vocab_size=3).verdict == "clean"
+
+
+@pytest.mark.parametrize("lowercases, verdict", [(True, "crash"), (False, "clean")])
+def test_an_uncased_tokenizer_finds_its_token_in_any_case(project, lowercases, verdict):
+    vocabulary = {"model": {"vocab": {"a": 0, "b": 1, "c": 2, "d": 3}}, "added_tokens": [{"id": 4, "content": "zz"}]}
+    project.write("model/tokenizer.json", {**vocabulary, "normalizer": {"lowercase": lowercases}})
+    assert check(project, [{"label": 0, "text": "a ZZ"}]).verdict == verdict

@@ -59,7 +59,9 @@ impl Checked {
             Err(_) => {}
         }
         for finding in report.findings.iter_mut().filter(|finding| finding.effect.is_error()) {
-            finding.command = Some(request.fix_command(finding.remedies.first().map_or(&[], |remedy| &remedy.needs)));
+            finding.command = Some(request.fix_command(
+                finding.remedies.first().filter(|remedy| !remedy.is_manual()).map_or(&[], |remedy| &remedy.needs),
+            ));
         }
         locate::locate(
             report.findings.iter_mut().flat_map(|finding| finding.locations.iter_mut().chain(&mut finding.related)),

@@ -194,6 +194,11 @@ impl Remedy {
         Self::new(Strategy::Correct, format!("set {} to {value}", setting.key), consequence, actions)
     }
 
+    /// Whether no flag would let `fix` carry it out.
+    pub fn is_manual(&self) -> bool {
+        self.actions.is_empty() && self.needs.first().is_none_or(|flag| flag != "--map")
+    }
+
     pub fn needs(self, flags: impl IntoIterator<Item = String>) -> Self {
         Self { needs: flags.into_iter().collect(), ..self }
     }

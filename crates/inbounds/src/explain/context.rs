@@ -31,6 +31,7 @@ pub struct Traceback {
     pub frame: Option<String>,
     pub trusted: bool,
     pub reason: &'static str,
+    pub text: String,
 }
 
 /// What the source of a line that launches such a kernel looks like.
@@ -64,6 +65,7 @@ pub fn traceback(before: &str, after: &str, head: &str, signature: &Signature) -
             frame: None,
             trusted: false,
             reason,
+            text: String::new(),
         });
     };
     let source = &whole[start + last.get(0)?.end()..end];
@@ -88,7 +90,7 @@ pub fn traceback(before: &str, after: &str, head: &str, signature: &Signature) -
         }
         () => (false, "kernels run in the background, so the error surfaces at some later call"),
     };
-    Some(Traceback { frame, trusted, reason })
+    Some(Traceback { frame, trusted, reason, text: whole[start..end].to_owned() })
 }
 
 #[derive(Default)]

@@ -116,7 +116,7 @@ pub fn readable(bytes: &[u8]) -> String {
 /// The log line around a match, joined up again if it was wrapped, and cut to the part that matters.
 fn quote(bytes: &[u8], start: usize, end: usize) -> String {
     static KERNEL_LINE: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"(?:[A-Za-z]+\.(?:cuh?|hip|h):[0-9]+:|[A-Za-z.]*Error:).*").expect("a valid pattern")
+        Regex::new(r"(?:[A-Za-z0-9_]+\.(?:cuh?|hip|h):[0-9]+:|[A-Za-z.]*Error:).*").expect("a valid pattern")
     });
     let is_break = |byte: &u8| matches!(byte, b'\n' | b'\r');
     let from = start.saturating_sub(400);

@@ -14,10 +14,10 @@ impl Explanation {
         let modelled = self.causes.first().is_some_and(|(cause, _)| cause.framework.is_some());
         match (self.signature.map(|signature| signature.strength), modelled) {
             (Some(Strength::Assertion | Strength::Cpu), true) => {
-                ("high", "the failed check is certain, and the first cause is the usual one for it in this framework")
+                ("high", "the failed check is certain, and the first cause is the likeliest for it in this framework")
             }
             (Some(Strength::Assertion | Strength::Cpu | Strength::KernelLine), _) => {
-                ("medium", "the failed check is certain; the causes are ranked by how often public reports show them")
+                ("medium", "the failed check is certain; the causes are ranked by this log, then by public reports")
             }
             (Some(Strength::Disguise), _) => ("low", "this may not be an assert at all"),
             (Some(Strength::KernelFile), _) => ("medium", "only the kernel's name is in the log, not its assertion"),
@@ -101,6 +101,9 @@ pub fn text(explanation: &Explanation) -> String {
     if signature.family == Family::Unknown {
         text += "\nThe log has no kernel line. Kernels print it to standard error, which notebooks hide, so run in a terminal with 2>&1,\n";
         text += &format!("or have the op, value and sample named: {GREEN}{run}{GREEN:#}\n");
+        if signature.strength == Strength::Disguise {
+            text += "If that names nothing, look at free GPU memory, and at the versions of the driver and the libraries.\n";
+        }
     } else if !explanation.causes.iter().any(|(_, command)| command.starts_with("inbounds run")) {
         text += &format!("If that finds nothing: {GREEN}{run}{GREEN:#}\n");
     }
@@ -109,8 +112,8 @@ pub fn text(explanation: &Explanation) -> String {
         text.extend(explanation.useless.iter().map(|advice| format!("  - {advice}\n")));
     }
     if let Some(report) = &explanation.check {
-        let paths =
-            listed(report.fields.iter().flat_map(|field| &field.splits).map(|split| crate::paths::shown(&split.path)));
+        let splits = report.fields.iter().flat_map(|field| &field.splits);
+        let paths = listed(splits.map(|split| crate::paths::shown(&split.path)).collect::<indexmap::IndexSet<_>>());
         text += &format!("\n{BOLD}Checked{BOLD:#} {}\n\n{}", printable(&paths), terminal::without_warnings(report));
     }
     text

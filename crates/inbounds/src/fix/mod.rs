@@ -142,7 +142,7 @@ fn apply(
             let (choice, jobs) = &mut round;
             let changes = transaction.replace(jobs)?;
             let checked = Checked::new(check::plan(request), &scanner);
-            table.append(&mut choice.table);
+            table.extend(choice.table.iter().cloned());
             let report = checked.report(request);
             choice.left.clear();
             shown += &preview::text(choice, &changes, request);

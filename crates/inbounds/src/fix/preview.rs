@@ -4,6 +4,7 @@ use annotate_snippets::renderer::{AnsiColor, Style};
 
 use super::choose::Choice;
 use super::rewrite::Changes;
+use crate::finding::Finding;
 use crate::formats::mask;
 use crate::output::terminal::{self, BOLD, GREEN};
 use crate::request::Request;
@@ -28,11 +29,7 @@ pub fn text(choice: &Choice, changes: &[Changes], request: &Request) -> String {
         text.extend(finding.iter().map(|finding| format!("  = for: {}\n", printable(&finding.message))));
         text += &format!("  = effect: {}\n", remedy.consequence);
         for other in finding.iter().flat_map(|finding| &finding.remedies).filter(|other| *other != remedy) {
-            let how = if other.actions.is_empty() && other.needs.first().is_none_or(|flag| flag != "--map") {
-                "by hand".to_owned()
-            } else {
-                request.fix_command(&other.needs)
-            };
+            let how = if other.is_manual() { "by hand".to_owned() } else { request.fix_command(&other.needs) };
             text += &printable(&format!("  = or: {} ({how})", other.summary));
             text.push('\n');
         }
@@ -50,7 +47,7 @@ pub fn text(choice: &Choice, changes: &[Changes], request: &Request) -> String {
     text.extend(sharing(&changed));
     if let Some((split, ..)) = choice.table.first().filter(|first| choice.table.iter().all(|row| row.0 == first.0)) {
         text += &format!(
-            "note: only the split {} is renumbered. Name any other file with these ids by one more --data, so that it changes alike\n",
+            "note: only the split {} is renumbered. Any other file with these ids must change alike; add each with --data\n",
             printable(split)
         );
     }
@@ -63,7 +60,12 @@ pub fn text(choice: &Choice, changes: &[Changes], request: &Request) -> String {
             .map(|strategy| format!("note: --strategy {} does not apply to what was found\n", strategy.flag())),
     );
     for finding in &choice.left {
-        text += &format!("{BOLD}This one needs you:{BOLD:#}\n{}\n", terminal::finding(finding));
+        // The plain command is the one that is running.
+        let command = finding.command.clone().filter(|command| *command != request.fix_command(&[]));
+        text += &format!(
+            "{BOLD}This one needs you:{BOLD:#}\n{}\n",
+            terminal::finding(&Finding { command, ..finding.clone() })
+        );
     }
     text
 }

@@ -38,6 +38,10 @@ pub struct Checkpoint<'a> {
     pub shapes: Shapes,
 }
 
+fn is_own_model(plan: &Plan) -> bool {
+    plan.framework.is_none_or(|name| name == "imagefolder")
+}
+
 impl Checkpoint<'_> {
     /// The last tensor whose name ends so, with its rows.
     pub fn rows(&self, ending: &str) -> Option<(i64, Setting)> {
@@ -46,15 +50,34 @@ impl Checkpoint<'_> {
         Some((shape[0], Setting::flag(&format!("{name} in {}", paths::shown(self.path)))))
     }
 
-    pub fn classes(&self, plan: &mut Plan) -> Option<(i64, Setting)> {
+    /// Whether a later linear layer takes this many inputs, which makes the layer that ends so a hidden one.
+    fn feeds_another(&self, ending: &str, rows: i64) -> bool {
+        let is_sorted = paths::extension(self.path) == "safetensors";
+        let later = self.shapes.iter().rev().take_while(|(name, _)| is_sorted || !name.ends_with(ending));
+        later
+            .filter(|(name, _)| name.ends_with(".weight") && !name.ends_with(ending))
+            .any(|(_, shape)| matches!(shape[..], [_, inputs] if inputs == rows))
+    }
+
+    /// The number of classes, where nothing else gives it.
+    pub fn class_count(&self, plan: &mut Plan) -> Option<(i64, Setting)> {
+        let (size, setting) = self.classes(plan)?;
+        if size == 1 && is_own_model(plan) {
+            plan.note("the checkpoint's head has one output, so it was taken for a binary one, with labels 0 and 1");
+            return Some((2, setting));
+        }
+        Some((size, setting))
+    }
+
+    fn classes(&self, plan: &mut Plan) -> Option<(i64, Setting)> {
         let known = HEADS.iter().find_map(|(ending, spare)| {
             // torchvision counts the background among its classes.
             let spare = if plan.framework == Some("torchvision") { 0 } else { *spare };
-            self.rows(ending).map(|(rows, setting)| (rows.saturating_sub(spare), setting))
+            let head = self.rows(ending).filter(|(rows, _)| !(is_own_model(plan) && self.feeds_another(ending, *rows)));
+            head.map(|(rows, setting)| (rows.saturating_sub(spare), setting))
         });
         // safetensors sorts its names, so only a pickle says which layer comes last.
-        let ordered =
-            plan.framework.is_none_or(|name| name == "imagefolder") && paths::extension(self.path) != "safetensors";
+        let ordered = is_own_model(plan) && paths::extension(self.path) != "safetensors";
         known.or_else(|| {
             let (last, _) =
                 self.shapes.iter().rfind(|(name, shape)| ordered && name.ends_with(".weight") && shape.len() >= 2)?;
@@ -88,7 +111,7 @@ impl Checkpoint<'_> {
                 .iter()
                 .filter(|other| other.noun == field.noun)
                 .flat_map(|other| &other.limits)
-                .any(|limit| limit.size == size)
+                .any(|limit| limit.size == size || (is_own_model(plan) && (size, limit.size) == (1, 2)))
             {
                 continue;
             }

@@ -1,8 +1,9 @@
 //! Class-per-folder datasets, as torchvision's `ImageFolder` and timm read them.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use super::own_code::sniff::{glance, is_mask_name};
+use super::own_code::sniff::{glance, is_image_name, is_mask_name};
 use super::project::{is_split_name, split_of};
 use super::{Described, Framework, Project};
 use crate::config::ConfigFile;
@@ -35,16 +36,30 @@ pub fn is_dataset(root: &Path) -> bool {
         !has_labels
             && (files.iter().any(is_image) || folders.first().is_some_and(|inner| glance(inner).0.iter().any(is_image)))
     };
-    let is_layout =
-        |folder: &PathBuf| is_mask_name(folder) || ["images", "imgs", "img"].contains(&paths::name(folder).as_str());
+    // Photographs under a name such as `with_mask` are a class.
+    let named_as_masks = |folder: &Path, sample: &Path| is_mask_name(folder) && !holds_photos(sample);
     let has_table =
         loose.iter().any(|file| ["json", "csv", "jsonl", "parquet"].contains(&paths::extension(file).as_str()));
     let sampled = classes.len().min(8);
-    let pairs_images_with_labels = classes.iter().any(is_layout)
-        && classes.len() <= 4
-        && classes.iter().any(|folder| paths::name(folder).starts_with("im"));
-    let is_other_data = has_table || is_mask_name(root) || classes.iter().all(is_layout) || pairs_images_with_labels;
+    let is_other_data = has_table
+        || classes.first().is_some_and(|first| named_as_masks(root, first))
+        || classes.iter().all(|folder| named_as_masks(folder, folder))
+        || pairs_images_with_labels(&classes);
     classes.len() >= 2 && !is_other_data && 2 * classes.iter().take(sampled).filter(holds_images).count() >= sampled
+}
+
+fn holds_photos(folder: &Path) -> bool {
+    glance(folder).0.iter().any(|file| ["jpg", "jpeg"].contains(&paths::extension(file).as_str()))
+}
+
+/// Whether one folder is named for labels, and another is named for images or has the same file names.
+fn pairs_images_with_labels(folders: &[PathBuf]) -> bool {
+    let stems = |folder: &Path| glance(folder).0.iter().map(|file| paths::stem(file)).collect::<BTreeSet<_>>();
+    let (labels, others): (Vec<_>, Vec<_>) = folders.iter().partition(|folder| is_mask_name(folder));
+    let is_pair = |labels: &Path, other: &Path| {
+        is_image_name(other) || (!holds_photos(labels) && !stems(labels).is_disjoint(&stems(other)))
+    };
+    folders.len() <= 8 && labels.iter().any(|labels| others.iter().any(|other| is_pair(labels, other)))
 }
 
 pub fn source(field: usize, root: &Path, loader: Loader, class_map: Option<Vec<String>>) -> Source {

@@ -125,7 +125,7 @@ impl<'a> Project<'a> {
             .checkpoint
             .as_ref()
             .filter(|_| node.map_or(default.is_none(), Node::is_unknown))
-            .and_then(|checkpoint| checkpoint.classes(plan));
+            .and_then(|checkpoint| checkpoint.class_count(plan));
         let fault = match (self.given_count().or(saved), node, default) {
             (Some(given), ..) | (None, None, Some(given)) => return Some(given),
             (None, None, None) => Finding::unresolved(format!("{key} was not found"), help),

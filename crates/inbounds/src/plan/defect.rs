@@ -15,6 +15,7 @@ pub enum Defect {
     TrailingSpace,
     MalformedRow,
     FieldCount,
+    MergedRows,
     TargetWidth,
     MissingKey,
     FloatLabel,
@@ -74,7 +75,12 @@ impl Defect {
     pub fn hides_labels(self) -> bool {
         matches!(
             self,
-            Self::Unreadable | Self::MalformedRow | Self::TextLabel | Self::ColourMask | Self::InstanceUndecided
+            Self::Unreadable
+                | Self::MalformedRow
+                | Self::MergedRows
+                | Self::TextLabel
+                | Self::ColourMask
+                | Self::InstanceUndecided
         )
     }
 }

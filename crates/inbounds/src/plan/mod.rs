@@ -96,6 +96,8 @@ pub struct Field {
     pub weights: Option<(Vec<String>, i64)>,
     /// Printed with any finding about this field.
     pub caveat: Option<String>,
+    /// How to load weights that were saved before the head was raised.
+    pub reloading: Option<&'static str>,
     /// Settings that must follow the limit when it is raised.
     pub followers: Vec<Setting>,
 }

@@ -10,7 +10,7 @@ pub const IMAGE_SUFFIXES: [&str; 15] = [
     ".avif", ".bmp", ".dng", ".heic", ".heif", ".jp2", ".jpeg", ".jpg", ".mpo", ".pgm", ".png", ".ppm", ".tif",
     ".tiff", ".webp",
 ];
-pub const MASK_SUFFIXES: [&str; 8] = [".png", ".tif", ".tiff", ".nii", ".nii.gz", ".bmp", ".jpg", ".jpeg"];
+pub const MASK_SUFFIXES: [&str; 9] = [".png", ".tif", ".tiff", ".nii", ".nii.gz", ".bmp", ".gif", ".jpg", ".jpeg"];
 
 /// Why a loader leaves a record out.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
@@ -170,7 +170,7 @@ pub enum Measure {
     /// The position of a list's last item, not counting `padding`.
     LastPosition { padding: Option<i64> },
     /// The id of each of these tokens that the text holds.
-    Contains(Vec<(String, i64)>),
+    Contains { tokens: Vec<(String, i64)>, any_case: bool },
 }
 
 impl Format {
@@ -192,7 +192,7 @@ impl Format {
             Self::ClipList(_) | Self::Templates { .. } => "clip",
             Self::Instances(_) => "instance",
             Self::Table(Column { measure: Measure::LastPosition { .. }, .. }) => "row",
-            Self::Table(Column { measure: Measure::Contains(_), .. }) => "token",
+            Self::Table(Column { measure: Measure::Contains { .. }, .. }) => "token",
             Self::Table(_) | Self::Array { .. } => "value",
             Self::Folders => "image",
         }

@@ -11,7 +11,7 @@ pub static RULE: Rule = Rule {
             defect: Defect::TextLabel,
             message: "a label is text, not a number",
             unit: "label",
-            help: "store each class as its index, or state the mapping in inbounds.toml",
+            help: "store each class as its index, or list the classes under `names` in inbounds.toml, which `inbounds init` drafts",
         },
         Reported {
             defect: Defect::EmptyLabel,

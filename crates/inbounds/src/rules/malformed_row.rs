@@ -44,6 +44,12 @@ pub static RULE: Rule = Rule {
             help: "rewrite these rows; for a path with spaces, use another separator",
         },
         Reported {
+            defect: Defect::MergedRows,
+            message: "a stray quote joins several rows into one",
+            unit: "place",
+            help: "remove or double the quote; a loader that honours quotes loses these rows too",
+        },
+        Reported {
             defect: Defect::FieldCount,
             message: "a row has the wrong number of fields",
             unit: "row",

@@ -14,8 +14,14 @@ use crate::place::{Problem, Span};
 use crate::plan::{Column, Defect, Measure};
 
 pub fn scan(path: &Path, column: &Column, collector: &mut Collector) -> Result<(), Problem> {
-    let tokens: &[(String, i64)] = if let Measure::Contains(tokens) = &column.measure { tokens } else { &[] };
-    let finder = AhoCorasick::new(tokens.iter().map(|(text, _)| text)).map_err(|error| Problem::new(path, error))?;
+    let (tokens, any_case) = match &column.measure {
+        Measure::Contains { tokens, any_case } => (&tokens[..], *any_case),
+        _ => (&[][..], false),
+    };
+    let finder = AhoCorasick::builder()
+        .ascii_case_insensitive(any_case)
+        .build(tokens.iter().map(|(text, _)| text))
+        .map_err(|error| Problem::new(path, error))?;
     let mut samples = Samples::default();
     table::read(path, column.name.as_deref(), &mut |event| {
         match event {
@@ -38,7 +44,7 @@ pub fn scan(path: &Path, column: &Column, collector: &mut Collector) -> Result<(
                             collector.label(position as i64, None, &spot(&row, *span))
                         });
                     }
-                    Measure::Contains(_) => {
+                    Measure::Contains { .. } => {
                         for (text, span) in row.cells.iter().filter_map(|(cell, span)| {
                             if let Cell::Text(text) = cell { Some((text, *span)) } else { None }
                         }) {

@@ -213,6 +213,12 @@ impl Reader<'_, '_> {
         if splitter.is_blank() {
             return visit(Event::Odd(Defect::BlankLine, span, "it has only separators".to_owned()));
         }
+        // Tab-separated text is often written without quoting, and then each of these lines is a row.
+        let lines = || without_ending(record).split(|byte| *byte == b'\n');
+        let is_whole = |line: &[u8]| memchr::memchr_iter(b'\t', line).count() + 1 == layout.width;
+        if layout.separator == b'\t' && lines().nth(1).is_some() && lines().all(is_whole) {
+            return visit(Event::Odd(Defect::MergedRows, span, counted(lines().count() as u64, "line")));
+        }
         let width = splitter.fields.len();
         let column = layout.column.unwrap_or(width - 1);
         let overflows = layout.column.is_some()

@@ -72,6 +72,11 @@ pub fn find(names: &[String], wanted: Option<&str>) -> Option<usize> {
     wanted.map_or_else(|| LABEL_NAMES.into_iter().find_map(named), named)
 }
 
+/// Every column that has a label's usual name, the one that `find` takes first.
+pub fn candidates(names: &[String]) -> Vec<&str> {
+    LABEL_NAMES.iter().filter_map(|usual| Some(names[find(names, Some(usual))?].as_str())).collect()
+}
+
 fn no_column(path: &Path, names: &[String], wanted: Option<&str>) -> Problem {
     let lacking = wanted.map_or("it is not clear which column holds the labels".to_owned(), |name| {
         format!("it has no column {}", quoted(name))
@@ -108,6 +113,9 @@ fn read_with_names(
             .unwrap_or_else(|| Err(Problem::new(path, "it is damaged")));
         #[cfg(not(feature = "parquet"))]
         return Err(Problem::new(path, "this build of inbounds has no Parquet reader"));
+    }
+    if paths::extension(path) == "gz" {
+        return Err(Problem::new(path, "it is compressed; unpack it first"));
     }
     read_text(&Input::open(path)?, column, names, visit)
 }

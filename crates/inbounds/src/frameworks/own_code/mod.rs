@@ -8,10 +8,15 @@ use self::sniff::Hints;
 use super::{Described, Project};
 use crate::config::{ConfigFile, Node, Value};
 use crate::finding::Finding;
+use crate::formats::table;
 use crate::place::Problem;
 use crate::plan::*;
-use crate::settings_file::{self, FieldSettings};
+use crate::settings_file::{self, FieldSettings, Paths};
+use crate::words::{listed, quoted};
 use crate::{paths, scan};
+
+/// What PyTorch's losses ignore unless they are told another value.
+const DEFAULT_IGNORE_INDEX: i64 = -100;
 
 fn beyond() -> Outcome {
     crash("training stops with a device-side assert at the first batch that holds one")
@@ -22,13 +27,51 @@ pub fn describe(project: &Project, plan: &mut Plan) -> Described {
         let (settings, file) = settings_file::read(path)?;
         return settings.fields.iter().try_for_each(|field| from_settings(project, field, &file, plan));
     }
+    if let Some(described) = as_stated(project, plan) {
+        return described;
+    }
     let (request, paths) = (project.request, project.target.iter().cloned().chain(project.data()).collect::<Vec<_>>());
     let hints = Hints { kind: request.labels, column: request.column.as_deref(), names: &[] };
-    let found =
-        paths.iter().map(|path| sources(None, path, &hints, plan.fields.len())).collect::<Described<Vec<_>>>()?;
+    let found = paths
+        .iter()
+        .map(|path| sources(None, path, &hints, plan.fields.len()))
+        .collect::<Described<Vec<_>>>()?
+        .concat();
+    found.iter().take(1).for_each(|source| note_column(source, plan));
     let count = project.class_count("the class count", None, None, plan);
-    add(Field::classes(count.map(|(size, setting)| Limit::head(size, setting, beyond()))), found.concat(), plan);
+    let has_default_void = request.ignore_index.is_empty()
+        && found.iter().all(|source| matches!(source.format, Format::Table(_) | Format::Array { .. }));
+    let ignored = Vec::from_iter(has_default_void.then_some(DEFAULT_IGNORE_INDEX));
+    add(
+        Field::classes(count.map(|(size, setting)| Limit { ignored, ..Limit::head(size, setting, beyond()) })),
+        found,
+        plan,
+    );
     Ok(())
+}
+
+/// A file that the `inbounds.toml` here lists is checked as that states, since its offset may be what makes it fit.
+fn as_stated(project: &Project, plan: &mut Plan) -> Option<Described> {
+    let request = project.request;
+    let target = project.target.as_deref().filter(|_| request.data.is_empty() && request.column.is_none())?;
+    let (settings, file) = settings_file::read(Path::new(settings_file::NAME)).ok()?;
+    let lists = |field: &&FieldSettings| {
+        field.sources.values().flat_map(Paths::all).any(|path| paths::same(&request.mapped(path), target))
+    };
+    let fields: Vec<_> = settings.fields.iter().filter(lists).collect();
+    fields.first()?;
+    plan.note(format!("{} lists {}, so its settings were used", settings_file::NAME, paths::shown(target)));
+    Some(fields.into_iter().try_for_each(|field| from_settings(project, field, &file, plan)))
+}
+
+fn note_column(source: &Source, plan: &mut Plan) {
+    let (Files::One(path), Format::Table(Column { name: None, .. })) = (&source.files, &source.format) else { return };
+    if let [read, others @ ..] = &table::candidates(&table::columns(path).unwrap_or_default())[..]
+        && !others.is_empty()
+    {
+        let others = listed(others.iter().map(|name| quoted(name)));
+        plan.note(format!("read the column {}, and not {others}; choose another with --column", quoted(read)));
+    }
 }
 
 fn sources(split: Option<&str>, path: &Path, hints: &Hints, field: usize) -> Described<Vec<Source>> {
@@ -70,7 +113,7 @@ fn from_settings(project: &Project, settings: &FieldSettings, file: &ConfigFile,
     });
     let from_checkpoint = || match (&project.checkpoint, &settings.tensor) {
         (Some(checkpoint), Some(tensor)) => checkpoint.rows(tensor),
-        (Some(checkpoint), None) if is_first => checkpoint.classes(&mut Plan::default()),
+        (Some(checkpoint), None) if is_first => checkpoint.class_count(&mut Plan::default()),
         _ => None,
     };
     let count = project.given_count().filter(|_| is_first).or(stated).or_else(from_checkpoint);

@@ -14,6 +14,10 @@ use crate::request::LabelKind;
 use crate::scan::listing;
 
 const TABLE_SUFFIXES: [&str; 8] = [".parquet", ".pq", ".jsonl", ".ndjson", ".csv", ".tsv", ".lst", ".list"];
+/// These are not read. They are listed so that they are reported, and not passed over.
+const PACKED_SUFFIXES: [&str; 4] = [".csv.gz", ".tsv.gz", ".jsonl.gz", ".json.gz"];
+const PHOTO_SUFFIXES: [&str; 2] = [".jpg", ".jpeg"];
+const MASK_MARKS: [&str; 7] = ["_labeltrainids", "_labelids", "_mask", "_label", "_segmentation", "_seg", "_gt"];
 const ARRAY_SUFFIXES: [&str; 2] = [".npy", ".npz"];
 
 #[derive(Default)]
@@ -30,8 +34,24 @@ fn ends_with_any(path: &Path, suffixes: &[&str]) -> bool {
 
 pub fn is_mask_name(folder: &Path) -> bool {
     let name = paths::name(&paths::absolute(folder)).to_lowercase();
-    ["mask", "label", "segmentation", "annotation", "trimap"].iter().any(|word| name.contains(word))
+    ["mask", "label", "segmentation", "annotation", "trimap", "truth"].iter().any(|word| name.contains(word))
         || name.split(['_', '-']).any(|word| ["gt", "gtfine", "ann", "seg", "segs"].contains(&word))
+}
+
+pub fn is_image_name(folder: &Path) -> bool {
+    let name = paths::name(folder).to_lowercase();
+    ["image", "img", "jpeg", "photo", "frames"].iter().any(|word| name.contains(word))
+}
+
+/// Where masks lie beside their images, the endings that only the masks have.
+fn mask_suffixes(files: &[PathBuf]) -> Vec<String> {
+    let count = |suffixes: &[&str]| files.iter().filter(|file| ends_with_any(file, suffixes)).count();
+    let (pictures, photos) = (count(&MASK_SUFFIXES), count(&PHOTO_SUFFIXES));
+    let is_share = |part: usize| (pictures.div_ceil(5)..pictures).contains(&part);
+    let mut marked = MASK_MARKS.iter().map(|mark| MASK_SUFFIXES.map(|suffix| format!("{mark}{suffix}")));
+    let marked = marked.find(|suffixes| is_share(count(&suffixes.each_ref().map(String::as_str))));
+    let usual = MASK_SUFFIXES.iter().filter(|suffix| !(is_share(photos) && PHOTO_SUFFIXES.contains(suffix)));
+    marked.map_or_else(|| usual.map(|suffix| (*suffix).to_owned()).collect(), Vec::from)
 }
 
 fn kind_of_file(path: &Path) -> Option<LabelKind> {
@@ -62,7 +82,7 @@ fn kind_of_file(path: &Path) -> Option<LabelKind> {
                 LabelKind::Table
             }
         }
-        _ if ends_with_any(path, &TABLE_SUFFIXES) => LabelKind::Table,
+        _ if ends_with_any(path, &TABLE_SUFFIXES) || ends_with_any(path, &PACKED_SUFFIXES) => LabelKind::Table,
         _ if ends_with_any(path, &ARRAY_SUFFIXES) => LabelKind::Array,
         _ if ends_with_any(path, &MASK_SUFFIXES) => LabelKind::Masks,
         _ => return None,
@@ -117,7 +137,7 @@ fn in_folder(folder: &Path, hints: &Hints, depth: usize) -> Vec<(Files, Format)>
     let mut kinds: Vec<_> = files
         .iter()
         .filter(|file| !listing::is_companion(file) && !is_project_file(file))
-        .map(|file| (file, ends_with_any(file, &[".jpg", ".jpeg"])))
+        .map(|file| (file, ends_with_any(file, &PHOTO_SUFFIXES)))
         .collect();
     kinds.retain(|(_, is_photo)| {
         !is_photo || hints.kind == Some(LabelKind::Masks) || folder.ancestors().take(2).any(is_mask_name)
@@ -127,12 +147,7 @@ fn in_folder(folder: &Path, hints: &Hints, depth: usize) -> Vec<(Files, Format)>
     };
     let wanted = |kind: LabelKind| hints.kind.is_none_or(|given| given == kind);
     let one = |files: Files, kind| vec![(files, format_of(kind, hints))];
-    let is_photos = !is_mask_name(folder)
-        && folder.ancestors().take(2).any(|folder| {
-            ["image", "img", "jpeg", "photo", "frames"]
-                .iter()
-                .any(|word| paths::name(folder).to_lowercase().contains(word))
-        });
+    let is_photos = !is_mask_name(folder) && folder.ancestors().take(2).any(is_image_name);
     if wanted(LabelKind::Yolo)
         && !has(&[".txt"]).is_empty()
         && has(&[".txt"])
@@ -146,7 +161,7 @@ fn in_folder(folder: &Path, hints: &Hints, depth: usize) -> Vec<(Files, Format)>
         return one(with_images(Walk::deep(folder, &[".xml"]), Defect::MissingLabelFile), LabelKind::Voc);
     }
     // Shards are one source. A handful of files are probably the splits.
-    let documents = has(&[&TABLE_SUFFIXES[..], &ARRAY_SUFFIXES, &[".json", ".txt"]].concat());
+    let documents = has(&[&TABLE_SUFFIXES[..], &PACKED_SUFFIXES, &ARRAY_SUFFIXES, &[".json", ".txt"]].concat());
     let documents: Vec<_> = documents
         .into_iter()
         .filter_map(|file| Some((file, hints.kind.or_else(|| kind_of_file(file))?)))
@@ -156,7 +171,14 @@ fn in_folder(folder: &Path, hints: &Hints, depth: usize) -> Vec<(Files, Format)>
     let holds_masks =
         wanted(LabelKind::Masks) && !masks.is_empty() && (hints.kind.is_some() || !is_photos || depth == 0);
     if holds_masks && (documents.is_empty() || is_mask_name(folder)) {
-        return one(with_images(Walk::deep(folder, &MASK_SUFFIXES), Defect::MissingMask), LabelKind::Masks);
+        // In a folder that is named for its masks or said to hold them, every picture is one.
+        let all = Walk::deep(folder, &MASK_SUFFIXES);
+        let walk = if is_mask_name(folder) || hints.kind.is_some() {
+            all
+        } else {
+            Walk { suffixes: mask_suffixes(&files), ..all }
+        };
+        return one(with_images(walk, Defect::MissingMask), LabelKind::Masks);
     }
     match documents[..] {
         [] => {}

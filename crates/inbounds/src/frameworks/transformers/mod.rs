@@ -101,6 +101,7 @@ impl Model<'_> {
             noun: "label".to_owned(),
             names,
             caveat,
+            reloading: Some("pass ignore_mismatched_sizes=True to from_pretrained"),
             ..Field::classes(count.map(|(size, setting)| limit(size, setting)))
         }
     }

@@ -294,8 +294,14 @@ fn tokens(model: &Model, config: &Node, data: &[Data], token_labels: &[(&Data, &
         .related
         .extend(past.first().and_then(|token| Some(token.origin.place()?.noted("the first token past the table"))));
     let position = plan.add_field(field.clone());
-    let searched: Vec<_> =
-        past.iter().filter(|token| !token.text.is_empty()).map(|token| (token.text.clone(), token.id)).collect();
+    let searched = Measure::Contains {
+        tokens: past
+            .iter()
+            .filter(|token| !token.text.is_empty())
+            .map(|token| (token.text.clone(), token.id))
+            .collect(),
+        any_case: tokenizer.as_ref().is_some_and(|tokenizer| tokenizer.lowercases),
+    };
     for data in data {
         if let Some(column) = data.column(&["input_ids"]) {
             plan.sources.push(data.source(position, column, Measure::Values));
@@ -307,7 +313,7 @@ fn tokens(model: &Model, config: &Node, data: &[Data], token_labels: &[(&Data, &
             "no tokenizer was found in a form that is read, so raw text was not checked"
         });
         let texts = data.columns.iter().filter(|column| tokenizer.is_some() && data.sample(column).text);
-        plan.sources.extend(texts.map(|column| data.source(position, column, Measure::Contains(searched.clone()))));
+        plan.sources.extend(texts.map(|column| data.source(position, column, searched.clone())));
     }
     if !token_labels.is_empty() {
         let position = plan.add_field(Field {

@@ -31,6 +31,7 @@ pub struct Tokenizer {
     tokens: HashMap<String, Token>,
     next_id: i64,
     pad: Option<String>,
+    pub lowercases: bool,
 }
 
 fn content(node: &Node) -> Option<&str> {
@@ -48,7 +49,8 @@ impl Tokenizer {
                 .map(Option::unwrap_or_default)
         };
         let (fast, settings) = (optional("tokenizer.json")?, optional("tokenizer_config.json")?);
-        let mut tokenizer = Self::default();
+        let lowercases = settings.truth_at("do_lower_case").or(fast.truth_at("normalizer.lowercase")) == Some(true);
+        let mut tokenizer = Self { lowercases, ..Self::default() };
         let slow = if fast.map().is_none() { optional("vocab.json")? } else { Node::default() };
         let vocabulary = fast.get("model.vocab").filter(|node| !node.is_unknown()).unwrap_or(&slow);
         for (text, id) in vocabulary.map().into_iter().flatten() {

@@ -139,6 +139,12 @@ impl Numbering<'_, '_> {
         if bad.iter().all(|value| *value < 0) {
             return self.markers(finding);
         }
+        if self.culprits.iter().all(|(_, label)| label.index.is_some_and(|index| index < 0)) {
+            return ask(
+                finding.cause("the loader subtracts from each id, and these lie below the first class"),
+                self.culprits,
+            );
+        }
         if self.is_mask && bad.contains(&255) && size < 255 {
             let cause = "255 is not ignored here; it may be the foreground of a black and white mask, or a void border";
             return ask(

@@ -30,7 +30,8 @@ impl Numbering<'_, '_> {
             format!("set {} to {needed}", listed(keys))
         };
         let consequence = format!(
-            "the size becomes {needed} and no label changes; weights saved at the old size no longer fit that layer"
+            "the size becomes {needed} and no label changes; weights saved at the old size no longer fit that layer{}",
+            self.field.reloading.map(|how| format!(", so {how}")).unwrap_or_default()
         );
         let actions = writes.collect::<Option<_>>().filter(|_| !unnamed).unwrap_or_default();
         (!short.is_empty()).then(|| Remedy::new(Strategy::Raise, summary, consequence, actions))
