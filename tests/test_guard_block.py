@@ -1,9 +1,13 @@
 """`with inbounds.guard():`, and how faults are traced to samples."""
 
+import pickle
+
 import pytest
 import torch
+import torch.fx
 import torch.nn.functional as F
 from torch import nn
+from torch.nn.utils.rnn import pad_sequence
 from torch.utils.data import DataLoader, Dataset, Subset, TensorDataset
 
 import inbounds
@@ -123,3 +127,99 @@ def test_memory_stays_bounded():
         for _ in DataLoader(range(2000), batch_size=2):
             pass
         assert len(session.current()._tracker.recent) == batches.KEPT_BATCHES
+
+
+def longest_first(samples):
+    return torch.tensor([label for _, label in sorted(samples, key=lambda sample: -len(sample[0]))])
+
+
+@pytest.mark.parametrize(
+    "samples, collate, sample",
+    [
+        ([([0], 0), ([0, 0], 9), ([0] * 3, 1), ([0] * 4, 2)], longest_first, (1, "value")),
+        ([0, None, 9, 1], lambda samples: torch.tensor([s for s in samples if s is not None]), (2, "value")),
+        (list(torch.tensor([[1, 1, 1], [1, 1, 9], [1, 1, 1]])), pad_sequence, (1, "value")),
+        ([0, 1, 9, 2], torch.tensor, (2, "content")),
+        (["0", "1", "9", "2"], lambda samples: torch.tensor(list(map(int, samples))), (2, "row")),
+    ],
+)
+def test_a_collate_function_is_not_trusted_to_keep_the_order(samples, collate, sample):
+    error = fault_of(lambda batch: loss(batch.flatten()), DataLoader(samples, batch_size=4, collate_fn=collate))
+    assert (error.sample.index, error.sample.evidence) == sample
+
+
+def test_another_loader_neither_adds_steps_nor_takes_the_blame():
+    def step(batch):
+        for labels in DataLoader([0, 9, 1, 1], batch_size=2):
+            loss(labels, 10)
+        for labels in DataLoader([1, 1, 0, 9], batch_size=2):
+            loss(labels)
+
+    error = fault_of(step, [0])
+    assert (error.step, error.sample) == (1, inbounds.Sample(3, None, "value"))
+
+
+def test_a_dataset_that_retries_keeps_its_arguments_and_names_the_substitute(tmp_path):
+    class Retrying(Dataset):
+        def __len__(self):
+            return 4
+
+        def __getitem__(self, index, tries=0):
+            for name in ["shared", index]:
+                (tmp_path / str(name)).open("a").close()
+            return self.__getitem__(3, tries=tries + 1) if index == 1 else torch.tensor(3 * index)
+
+    sample = fault_of(loss, DataLoader(Retrying(), batch_size=2)).sample
+    assert (sample.index, sample.file) == (3, str(tmp_path / "3"))
+
+
+def test_samples_of_any_shape_are_described():
+    class Picture:
+        __array_interface__ = {}
+
+    picture = Picture()
+    picture.neighbours = [picture] * 60
+    samples = [{"image": picture, "words": ["a"] * 99, "label": label} for label in (0, 9)]
+    loader = DataLoader(samples, 2, collate_fn=lambda samples: torch.tensor([sample["label"] for sample in samples]))
+    assert fault_of(loss, loader).sample == inbounds.Sample(1, None, "content")
+
+
+def test_accelerates_prefetch_is_allowed_for():
+    accelerator = pytest.importorskip("accelerate").Accelerator(cpu=True)
+    for bad in (12, 60):
+        error = fault_of(lambda batch: loss(batch[1] + 1), accelerator.prepare(DataLoader(labelled(bad), batch_size=8)))
+        assert (error.step, error.sample.index) == (bad // 8, bad)
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda x, i: torch.take_along_dim(x, i),
+        lambda x, i: torch.index_select(input=x, dim=1, index=i),
+        lambda x, i: x[torch.tensor(0), i],
+    ],
+)
+def test_other_spellings_of_an_op_are_checked(call):
+    assert fault_of(lambda _: call(torch.ones(2, 3), torch.tensor([9, 0])), [0]).value == 9
+
+
+def test_wrapped_functions_still_pickle_and_trace():
+    def nodes():
+        return len(torch.fx.symbolic_trace(lambda x: F.one_hot(x, 3)).graph.nodes)
+
+    plain = nodes()
+    with inbounds.guard():
+        assert pickle.loads(pickle.dumps([F.one_hot, torch.gather])) == [F.one_hot, torch.gather]
+        assert nodes() == plain
+
+
+def test_nothing_is_read_while_an_old_torch_captures_a_graph(monkeypatch):
+    graph = type("Graph", (), {"capture_begin": lambda self: None, "capture_end": lambda self: None})
+    monkeypatch.delattr(torch.cuda, "is_current_stream_capturing", raising=False)
+    monkeypatch.setattr(torch.cuda, "CUDAGraph", graph)
+    errors = []
+    with inbounds.guard():
+        for switch in ("capture_begin", "capture_end"):
+            getattr(graph(), switch)()
+            errors.append(pytest.raises(IndexError, loss, torch.tensor([9])).type)
+    assert errors == [IndexError, inbounds.OutOfBoundsError]

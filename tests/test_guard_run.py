@@ -149,3 +149,22 @@ def test_a_real_transformers_trainer_names_its_sample(project):
     """
     (fault,) = run(project, script, env={"HF_HUB_OFFLINE": "1", "HF_HUB_DISABLE_TELEMETRY": "1"})[1]["faults"]
     assert (fault["module"], fault["value"], fault["sample"]["index"]) == ("bert.embeddings.word_embeddings", 25, 13)
+
+
+def test_a_fault_that_is_stopped_and_ends_the_run_is_reported_once(project):
+    script = """
+    sys.modules["_inbounds_guard.session"].on_cpu = lambda *args: False
+    F.embedding(torch.tensor([5]), torch.ones(2, 2))
+    """
+    assert len(run(project, script)[1]["faults"]) == 1
+
+
+def test_a_compiled_model_is_checked_and_keeps_its_checkpoint_keys(project):
+    pytest.importorskip("torch._dynamo")
+    script = """
+    model = torch.compile(torch.nn.Embedding(2, 2), fullgraph=True)
+    print(*model.state_dict())
+    model(torch.tensor([5]))
+    """
+    process, report = run(project, script)
+    assert (process.stdout, report["faults"][0]["value"]) == ("_orig_mod.weight\n", 5)

@@ -22,6 +22,7 @@ def rule(self: Tensor, key: Any, *_: Any) -> preconditions.Violation | None:
     # A list of sequences is read as a tuple.
     nested = isinstance(key, list) and any(not isinstance(part, int) for part in key)
     parts = tuple(key) if nested or isinstance(key, tuple) else (key,)
+    parts = tuple(int(part) if _is_one_number(part) else part for part in parts)
     if all(isinstance(part, _PLAIN) for part in parts):
         return None
     tensors = [None if isinstance(part, _PLAIN) else torch.as_tensor(part) for part in parts]
@@ -42,6 +43,10 @@ def rule(self: Tensor, key: Any, *_: Any) -> preconditions.Violation | None:
         elif not isinstance(part, int):
             indices.append(item)
     return preconditions.index(self.detach()[tuple(basic)], indices)
+
+
+def _is_one_number(part: Any) -> bool:
+    return isinstance(part, Tensor) and not part.dim() and part.dtype not in preconditions.MASK_TYPES
 
 
 def _sequence_table(kind: type) -> Any:

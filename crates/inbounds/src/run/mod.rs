@@ -22,7 +22,7 @@ macro_rules! guard_files {
     };
 }
 
-const PACKAGE: [(&str, &str); 10] = guard_files!(
+const PACKAGE: [(&str, &str); 11] = guard_files!(
     "__init__.py",
     "attribution.py",
     "batches.py",
@@ -31,6 +31,7 @@ const PACKAGE: [(&str, &str); 10] = guard_files!(
     "hooks.py",
     "preconditions.py",
     "process.py",
+    "samples.py",
     "session.py",
     "subscripts.py"
 );
@@ -77,7 +78,7 @@ pub fn run(options: &Options) -> u8 {
     let folder = match tempfile::Builder::new()
         .prefix("inbounds-")
         .tempdir()
-        .and_then(|folder| unpack(folder.path()).map(|()| folder))
+        .and_then(|folder| unpack(folder.path(), options.keep_compile).map(|()| folder))
     {
         Ok(folder) => folder,
         Err(error) => return fail(&format!("cannot unpack the guard in {}: {error}", std::env::temp_dir().display())),
@@ -98,10 +99,13 @@ pub fn run(options: &Options) -> u8 {
     child::exit_like(status)
 }
 
-fn unpack(folder: &Path) -> io::Result<()> {
+fn unpack(folder: &Path, keep_compile: bool) -> io::Result<()> {
     let package = folder.join("_inbounds_guard");
     std::fs::create_dir(&package)?;
     std::fs::create_dir(folder.join("records"))?;
+    if keep_compile {
+        std::fs::write(folder.join("records/keep-compile"), "")?;
+    }
     PACKAGE.iter().try_for_each(|(name, text)| std::fs::write(package.join(name), text))?;
     STARTUP.iter().try_for_each(|(name, text)| std::fs::write(folder.join(name), text))
 }
@@ -122,9 +126,7 @@ fn command(options: &Options, guard: &Path) -> io::Result<Command> {
         .args(&words[assignments.len() + 1..])
         .envs(assignments)
         .env("PYTHONPATH", search_path.map_err(io::Error::other)?);
-    if !options.keep_compile {
-        command.env("TORCHDYNAMO_DISABLE", "1");
-    }
+
     Ok(command)
 }
 

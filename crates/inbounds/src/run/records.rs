@@ -78,6 +78,8 @@ impl Records {
         }
         for list in [&mut records.faults, &mut records.warnings] {
             list.sort_by(|a, b| a.time.total_cmp(&b.time));
+            // A fault is written when its op is stopped, and again if its error ends the process.
+            list.dedup_by_key(|fault| (fault.time, fault.rank));
         }
         let mut seen = std::collections::HashSet::new();
         records
