@@ -221,5 +221,7 @@ def test_nothing_is_read_while_an_old_torch_captures_a_graph(monkeypatch):
     with inbounds.guard():
         for switch in ("capture_begin", "capture_end"):
             getattr(graph(), switch)()
-            errors.append(pytest.raises(IndexError, loss, torch.tensor([9])).type)
+            with pytest.raises(IndexError) as caught:
+                loss(torch.tensor([9]))
+            errors.append(caught.type)
     assert errors == [IndexError, inbounds.OutOfBoundsError]
