@@ -82,7 +82,7 @@ pub fn init(request: &Request) -> Result<String, Problem> {
         ),
     });
     lines.extend(request.column.as_deref().map(|column| format!("column = {}", quoted(column))));
-    lines.extend(request.labels.map(|kind| format!("labels = {}", quoted(&format!("{kind:?}").to_lowercase()))));
+    lines.extend(request.labels.map(|kind| format!("labels = {}", quoted(&kind.flag()))));
     lines.push(format!("ignore = {:?}  # values that the loss ignores", Vec::from_iter(ignored.iter())));
     lines.push("offset = 0  # what your loader adds to each label\n\n[field.sources]".to_owned());
     lines.extend(splits.iter().map(|(split, paths)| {

@@ -72,7 +72,7 @@ pub struct Request {
     pub launch: Vec<String>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum, serde::Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, clap::ValueEnum, serde::Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum LabelKind {
     Coco,
@@ -81,6 +81,13 @@ pub enum LabelKind {
     Table,
     Array,
     Masks,
+}
+
+impl LabelKind {
+    /// Its name after `--labels`.
+    pub fn flag(self) -> String {
+        format!("{self:?}").to_lowercase()
+    }
 }
 
 fn pair(text: &str) -> Result<(String, String), String> {
@@ -106,7 +113,7 @@ impl Request {
         let joined = |(left, right): &(String, String)| format!("{left}={right}");
         let flags: [(&str, Vec<String>); 9] = [
             ("--column", self.column.iter().cloned().collect()),
-            ("--labels", self.labels.iter().map(|kind| format!("{kind:?}").to_lowercase()).collect()),
+            ("--labels", self.labels.iter().map(|kind| kind.flag()).collect()),
             ("--checkpoint", self.checkpoint.iter().map(shown).collect()),
             ("--framework", self.framework.iter().cloned().collect()),
             ("--num-classes", self.num_classes.iter().map(i64::to_string).collect()),

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use super::own_code::sniff::{glance, is_image_name, is_mask_name};
+use super::own_code::sniff::{glance, has_word, is_image_name, is_mask_name, is_photo};
 use super::project::{is_split_name, split_of};
 use super::{Described, Framework, Project};
 use crate::config::ConfigFile;
@@ -19,9 +19,18 @@ const TIMM_VALIDATION: [&str; 5] = ["val", "valid", "validation", "eval", "evalu
 
 /// The split folders, or the root itself if it has none.
 pub fn splits(root: &Path) -> Vec<PathBuf> {
-    let mut named: Vec<_> = glance(root).1.into_iter().filter(|folder| is_split_name(folder)).collect();
+    let mut named: Vec<_> = glance(root).1.into_iter().filter(|folder| is_split(folder)).collect();
+    // A test folder without classes holds images that are yet to be predicted.
+    named.retain(|folder| split_of(folder) != "test" || !glance(folder).1.is_empty());
     named.sort_by_key(|folder| split_of(folder) != "train");
     if named.is_empty() { vec![root.to_owned()] } else { named }
+}
+
+/// A name such as `train_set` is a split if it holds classes, and a class if it holds images.
+fn is_split(folder: &Path) -> bool {
+    let holds_classes = || matches!(glance(folder), (files, folders) if files.is_empty() && !folders.is_empty());
+    is_split_name(folder)
+        || (has_word(folder, &["train", "training", "val", "valid", "validation", "test"]) && holds_classes())
 }
 
 pub fn is_dataset(root: &Path) -> bool {
@@ -44,12 +53,19 @@ pub fn is_dataset(root: &Path) -> bool {
     let is_other_data = has_table
         || classes.first().is_some_and(|first| named_as_masks(root, first))
         || classes.iter().all(|folder| named_as_masks(folder, folder))
-        || pairs_images_with_labels(&classes);
+        || classes.iter().any(|folder| is_layout(folder))
+        || pairs_images_with_labels(&classes)
+        || classes.first().is_some_and(|first| pairs_images_with_labels(&glance(first).1));
     classes.len() >= 2 && !is_other_data && 2 * classes.iter().take(sampled).filter(holds_images).count() >= sampled
 }
 
+/// A folder that is a part of another kind of dataset.
+fn is_layout(folder: &Path) -> bool {
+    ["images", "imgs", "annotations", "labels", "meta"].contains(&paths::name(folder).to_lowercase().as_str())
+}
+
 fn holds_photos(folder: &Path) -> bool {
-    glance(folder).0.iter().any(|file| ["jpg", "jpeg"].contains(&paths::extension(file).as_str()))
+    glance(folder).0.iter().any(|file| is_photo(file))
 }
 
 /// Whether one folder is named for labels, and another is named for images or has the same file names.
@@ -63,7 +79,7 @@ fn pairs_images_with_labels(folders: &[PathBuf]) -> bool {
 }
 
 pub fn source(field: usize, root: &Path, loader: Loader, class_map: Option<Vec<String>>) -> Source {
-    let split = if is_split_name(root) { split_of(root) } else { "train" };
+    let split = if is_split(root) { split_of(root) } else { "train" };
     let source = Source::new(
         split,
         field,

@@ -29,6 +29,8 @@ pub enum Skip {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Walk {
     pub folder: PathBuf,
+    /// How the files' own names start.
+    pub prefix: String,
     pub suffixes: Vec<String>,
     pub any_case: bool,
     pub recursive: bool,
@@ -37,7 +39,7 @@ pub struct Walk {
 impl Walk {
     pub fn deep(folder: &Path, suffixes: &[&str]) -> Self {
         let suffixes = suffixes.iter().map(|suffix| (*suffix).to_owned()).collect();
-        Self { folder: folder.to_owned(), suffixes, any_case: true, recursive: true }
+        Self { folder: folder.to_owned(), prefix: String::new(), suffixes, any_case: true, recursive: true }
     }
 
     pub fn flat(folder: &Path, suffixes: &[&str]) -> Self {

@@ -93,10 +93,11 @@ impl Walk {
                     if own_name.as_encoded_bytes().starts_with(b".") || own_name == "__MACOSX" {
                         return Ok(());
                     }
+                    let has_prefix = own_name.as_encoded_bytes().starts_with(self.prefix.as_bytes());
                     let name = if inner.as_os_str().is_empty() { own_name.into() } else { inner.join(own_name) };
                     let mut unvisited =
                         || entry.path().canonicalize().is_ok_and(|real| real.is_dir() && followed.insert(real));
-                    if !kind.is_dir() && self.suffix_of(&name).is_some() {
+                    if !kind.is_dir() && has_prefix && self.suffix_of(&name).is_some() {
                         names.push(name);
                     } else if self.recursive && (kind.is_dir() || (kind.is_symlink() && unvisited())) {
                         pending.push(name);

@@ -115,7 +115,10 @@ fn sniff(input: &Input, wanted: Option<&str>, names: &mut Vec<String>) -> Result
         return Ok(layout);
     }
     let steady = |rows: &Vec<(u64, Vec<String>)>| 2 * rows.iter().filter(|(_, row)| row.len() > 1).count() > rows.len();
-    let (separator, rows) = tables.iter().find(|(_, rows)| steady(rows)).unwrap_or(&tables[0]);
+    let mut steady_tables = tables.iter().filter(|(_, rows)| steady(rows));
+    // Commas in the text of a tab-separated file do not split its header.
+    let from_the_top = steady_tables.clone().find(|(separator, rows)| *separator != b' ' && rows[0].1.len() > 1);
+    let (separator, rows) = from_the_top.or(steady_tables.next()).unwrap_or(&tables[0]);
     let first = rows.iter().position(|(_, row)| row.iter().any(is_number));
     let header = rows[..first.unwrap_or(rows.len().min(1))]
         .last()
@@ -129,8 +132,13 @@ fn sniff(input: &Input, wanted: Option<&str>, names: &mut Vec<String>) -> Result
             && row[0] == "0"
             && rows.last().is_some_and(|(_, last)| last[0] == (rows.len() - 1 - first.unwrap_or(0)).to_string())
     };
+    // Under a header, a number is a label only if it is all that the table says of a sample.
+    let is_plain_pair = names.len() <= 2 + usize::from(counts_rows(0))
+        && numeric.last() == Some(&(row.len() - 1))
+        && names.last().is_none_or(|name| !is_bookkeeping(name));
     let column = match (wanted.map(str::parse::<usize>), &numeric[..]) {
         (Some(Ok(number @ (1..))), _) if number <= row.len() => Some(number - 1),
+        _ if !names.is_empty() && !is_plain_pair => return Err(no_column(&input.path, names, wanted)),
         (None, [only]) if *separator == b' ' && *only == row.len() - 1 => None,
         (None, [only]) => Some(*only),
         (None, [index, only]) if counts_rows(*index) => Some(*only),
@@ -149,6 +157,12 @@ fn sniff(input: &Input, wanted: Option<&str>, names: &mut Vec<String>) -> Result
         column,
         width: row.len(),
     })
+}
+
+fn is_bookkeeping(name: &str) -> bool {
+    let name = super::normalised(name);
+    ["id", "idx", "index"].contains(&name.as_str())
+        || ["fold", "split", "count", "image_id"].iter().any(|word| name.contains(word))
 }
 
 pub fn read(input: &Input, wanted: Option<&str>, names: &mut Vec<String>, visit: &mut Visit) -> Result<(), Problem> {

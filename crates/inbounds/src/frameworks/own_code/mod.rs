@@ -1,6 +1,9 @@
 //! No framework: each stored label is the index, after whatever `inbounds.toml` says is done to it.
 
+mod documents;
+mod pictures;
 pub mod sniff;
+mod survey;
 
 use std::path::{Path, PathBuf};
 
@@ -32,12 +35,8 @@ pub fn describe(project: &Project, plan: &mut Plan) -> Described {
     }
     let (request, paths) = (project.request, project.target.iter().cloned().chain(project.data()).collect::<Vec<_>>());
     let hints = Hints { kind: request.labels, column: request.column.as_deref(), names: &[] };
-    let found = paths
-        .iter()
-        .map(|path| sources(None, path, &hints, plan.fields.len()))
-        .collect::<Described<Vec<_>>>()?
-        .concat();
-    found.iter().take(1).for_each(|source| note_column(source, plan));
+    let found = paths.iter().map(|path| sources(None, path, &hints, plan)).collect::<Described<Vec<_>>>()?.concat();
+    found.iter().take(1).for_each(|source| note_choice(source, plan));
     let count = project.class_count("the class count", None, None, plan);
     let has_default_void = request.ignore_index.is_empty()
         && found.iter().all(|source| matches!(source.format, Format::Table(_) | Format::Array { .. }));
@@ -64,18 +63,35 @@ fn as_stated(project: &Project, plan: &mut Plan) -> Option<Described> {
     Some(fields.into_iter().try_for_each(|field| from_settings(project, field, &file, plan)))
 }
 
-fn note_column(source: &Source, plan: &mut Plan) {
-    let (Files::One(path), Format::Table(Column { name: None, .. })) = (&source.files, &source.format) else { return };
-    if let [read, others @ ..] = &table::candidates(&table::columns(path).unwrap_or_default())[..]
-        && !others.is_empty()
-    {
-        let others = listed(others.iter().map(|name| quoted(name)));
-        plan.note(format!("read the column {}, and not {others}; choose another with --column", quoted(read)));
+/// Says what was read, where there was a choice.
+fn note_choice(source: &Source, plan: &mut Plan) {
+    match (&source.files, &source.format) {
+        (Files::One(path), Format::Table(Column { name: None, .. })) => {
+            let names = table::columns(path).unwrap_or_default();
+            let choice = match (&table::candidates(&names)[..], &names[..]) {
+                ([], [_, .., last]) => format!("took the column {} for the labels", quoted(last)),
+                ([read, others @ ..], _) if !others.is_empty() => format!(
+                    "read the column {}, and not {}",
+                    quoted(read),
+                    listed(others.iter().map(|name| quoted(name)))
+                ),
+                _ => return,
+            };
+            plan.note(format!("{choice}; choose another with --column"));
+        }
+        (Files::Each(walk) | Files::Paired(Pairing { labels: walk, .. }), _) => {
+            if let Some((mark, _)) = walk.suffixes[0].split_once('.').filter(|(mark, _)| !mark.is_empty()) {
+                plan.note(format!("only files whose names end with {mark} were taken for masks"));
+            } else if !walk.prefix.is_empty() {
+                plan.note(format!("only files whose names start with {} were taken for masks", walk.prefix));
+            }
+        }
+        _ => {}
     }
 }
 
-fn sources(split: Option<&str>, path: &Path, hints: &Hints, field: usize) -> Described<Vec<Source>> {
-    let found = sniff::labels_in(path, hints)?;
+fn sources(split: Option<&str>, path: &Path, hints: &Hints, plan: &mut Plan) -> Described<Vec<Source>> {
+    let (found, field) = (survey::labels_in(path, hints, plan)?, plan.fields.len());
     let sources = found.into_iter().map(|(files, format)| {
         Source::new(split.unwrap_or(super::project::split_of(files.path())), field, files, format)
             .with_loss()
@@ -161,7 +177,7 @@ fn from_settings(project: &Project, settings: &FieldSettings, file: &ConfigFile,
         settings.sources.iter().flat_map(|(split, paths)| paths.all().iter().map(move |path| (split, path)))
     {
         let path: PathBuf = paths::tidy(&paths::folder_of(&file.path).join(project.request.mapped(path)));
-        match sources(Some(split), &path, &hints, plan.fields.len()) {
+        match sources(Some(split), &path, &hints, plan) {
             Ok(found) => all.extend(found.into_iter().map(|source| Source { steps: steps.clone(), ..source })),
             Err(finding) => plan.faults.push(*finding),
         }

@@ -189,7 +189,10 @@ impl Numbering<'_, '_> {
                 ),
             ),
             () if self.are_strays(&bad) => {
-                let cause = format!("a few strays: the other {} fit", counted(self.total() - finding.count, "label"));
+                let cause = format!(
+                    "strays that belong to no class: the other {} fit",
+                    counted(self.total() - finding.count, "label")
+                );
                 return self.with_alternatives(
                     ask(finding.cause(cause).help("correct these records, or remove them"), self.culprits),
                     None,
@@ -298,10 +301,10 @@ impl Numbering<'_, '_> {
         let count: u64 = self.culprits.iter().map(|(_, label)| label.stat.count).sum();
         let named = |value: &i64| self.declared().contains(value) || *value < self.field.names.len() as i64;
         let other_heads_fit = self.field.limits.iter().any(|limit| bad.iter().all(|value| *value < limit.size));
-        !bad.iter().any(named)
-            && !other_heads_fit
-            && count.saturating_mul(200) <= self.total()
-            && (!self.is_mask || count < 100)
+        // Where the data lists its classes and they fit, an id that it does not list is no class, however often it occurs.
+        let list_fits = self.declared().last().is_some_and(|last| *last < self.size);
+        let are_few = count.saturating_mul(200) <= self.total() && (!self.is_mask || count < 100);
+        !bad.iter().any(named) && !other_heads_fit && (are_few || list_fits)
     }
 
     /// Whether the ids look like a proper numbering that is merely longer than the head.
