@@ -93,6 +93,14 @@ LAYOUTS = {
         "imagesTs/b.nii.gz": scan,
         "dataset.json": text('{"labels": {"0": "background"}}'),
     },
+    "a folder for each patient": {
+        f"p{n}/{name}.png": write for n in range(4) for name, write in [("image", photo), ("mask", mask)]
+    },
+    "geotiff with sidecars": {"masks/a.tif": mask, "masks/a.tif.aux.xml": text("<PAMDataset/>")},
+    "a project": {"train.py": text("import torch"), "data/train.csv": text("label\nLABEL\n"), "runs/1/plot.png": photo},
+    "a table beside metadata": {"train.csv": text("file,label\na,LABEL\n"), "meta.csv": text("file,age\na,61\n")},
+    "folds": {"train.csv": text("a.jpg,0\n"), "fold1.csv": text("a.jpg,LABEL\n")},
+    "a split named like a side file": {"train_info.csv": text("label\nLABEL\n"), "val.csv": text("label\n0\n")},
     "lits": {"volume-0.nii": scan, "segmentation-0.nii": outline},
     "coco 2017": {
         "train2017/0.png": photo,
@@ -150,6 +158,19 @@ def test_no_table_is_missed_among_thousands_of_images(project):
         project.write(f"data/{number}.jpg", b"")
     tables = [project.write(f"data/train_{number}.csv", "label\n0\n") for number in range(10)]
     assert sum(split["labels"] for split in project.check("data", "--num-classes", 3).json["splits"]) == len(tables)
+
+
+@pytest.mark.parametrize(
+    "files, split",
+    [
+        ({"train/masks/a.png": mask, "val/outlines/a.png": mask}, "data/val"),
+        ({"labels/train/a.txt": boxes, "labels/val/1.txt": text("7 .5 .5 .1")}, "data/labels/val"),
+    ],
+)
+def test_a_split_whose_labels_were_not_found_is_not_clean(project, files, split):
+    lay_out(project, files, 2)
+    result = project.check("data", "--num-classes", 3)
+    assert (result.verdict, result.only("unresolved-setting")["locations"][0]["path"]) == ("unknown", split)
 
 
 def test_labels_of_two_kinds_need_a_choice(project):

@@ -11,13 +11,17 @@ pub fn number(count: u64) -> String {
 
 /// "1 box", "41 boxes".
 pub fn counted(count: u64, noun: &str) -> String {
-    let noun = match noun.strip_suffix('y') {
+    format!("{} {}", number(count), inflected(count, noun))
+}
+
+pub fn inflected(count: u64, noun: &str) -> String {
+    match noun.strip_suffix('y') {
         _ if count == 1 => noun.to_owned(),
+        _ if let Some(start) = noun.strip_suffix("index") => format!("{start}indices"),
         Some(stem) if !stem.ends_with(['a', 'e']) => format!("{stem}ies"),
         _ if noun.ends_with(['x', 's']) => format!("{noun}es"),
         _ => format!("{noun}s"),
-    };
-    format!("{} {noun}", number(count))
+    }
 }
 
 /// "1, 2 and 3", ending in a count when the list is long.

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
+use super::own_code::pictures::has_masks_among_images;
 use super::own_code::sniff::{glance, has_word, is_image_name, is_mask_name, is_photo};
 use super::project::{is_split_name, split_of};
 use super::{Described, Framework, Project};
@@ -50,7 +51,10 @@ pub fn is_dataset(root: &Path) -> bool {
     let has_table =
         loose.iter().any(|file| ["json", "csv", "jsonl", "parquet"].contains(&paths::extension(file).as_str()));
     let sampled = classes.len().min(8);
+    let has_code = loose.iter().any(|file| ["py", "ipynb"].contains(&paths::extension(file).as_str()));
     let is_other_data = has_table
+        || (has_code && !classes.iter().take(sampled).all(|class| holds_images(&class)))
+        || classes.first().is_some_and(|first| has_masks_among_images(first))
         || classes.first().is_some_and(|first| named_as_masks(root, first))
         || classes.iter().all(|folder| named_as_masks(folder, folder))
         || classes.iter().any(|folder| is_layout(folder))
@@ -61,7 +65,7 @@ pub fn is_dataset(root: &Path) -> bool {
 
 /// A folder that is a part of another kind of dataset.
 fn is_layout(folder: &Path) -> bool {
-    ["images", "imgs", "annotations", "labels", "meta"].contains(&paths::name(folder).to_lowercase().as_str())
+    ["images", "imgs", "annotations", "labels", "masks", "meta"].contains(&paths::name(folder).to_lowercase().as_str())
 }
 
 fn holds_photos(folder: &Path) -> bool {

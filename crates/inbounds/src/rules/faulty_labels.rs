@@ -8,7 +8,7 @@ use crate::finding::{Exhibit, Finding};
 use crate::plan::{Format, Outcome};
 use crate::rules::Rule;
 use crate::scan::Example;
-use crate::words::{counted, listed, quoted};
+use crate::words::{counted, inflected, listed, quoted};
 use crate::{limits, paths};
 
 pub type Culprits<'v, 'a> = Vec<(&'v View<'a>, &'v Label<'a>)>;
@@ -53,7 +53,7 @@ pub fn exhibit(view: &View, example: &Example, caption: String) -> Option<Exhibi
 pub fn subject(culprits: &Culprits) -> String {
     let (view, values) = (culprits[0].0, values(culprits));
     let noun = if matches!(view.source.format, Format::Mask(_)) { "mask value" } else { &view.field.noun };
-    format!("{noun}{} {}", if values.len() > 1 { "s" } else { "" }, listed(&values))
+    format!("{} {}", inflected(values.len().max(1) as u64, noun), listed(&values))
 }
 
 /// The distinct outcomes of the culprits' faults, the worst first, as one.

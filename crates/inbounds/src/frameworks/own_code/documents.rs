@@ -3,11 +3,11 @@
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 
-use super::sniff::{Hints, has_word, is_image_name, is_mask_name, kind_of_file};
+use super::sniff::{Hints, has_word, head, is_image_name, is_mask_name, kind_of_file};
 use super::survey::Candidate;
 use crate::formats::cell::Cell;
 use crate::formats::table::{self, Event};
-use crate::input::Input;
+
 use crate::paths;
 use crate::plan::{Files, Walk};
 use crate::request::LabelKind;
@@ -21,6 +21,8 @@ const SIDE_WORDS: [&str; 8] = ["classes", "classind", "category", "categories", 
 #[derive(Clone, Copy, PartialEq)]
 enum Content {
     Labels,
+    /// Samples with a number each, where neither a header nor the name says what it is.
+    Numbers,
     Other,
     Unreadable,
 }
@@ -51,6 +53,7 @@ pub fn candidates(folder: &Path, files: &[PathBuf], hints: &Hints) -> Vec<Candid
         // Beside its like, a file that is damaged or lacks the column is a fault to report. A test split may lack it.
         let is_evident = |file: &Path, content| match content {
             Content::Labels => true,
+            Content::Numbers => any_labels,
             _ if has_word(file, &SIDE_WORDS) || kind == LabelKind::Array => false,
             Content::Unreadable if extension != "txt" => any_labels || extension == "gz" || is_split_file(file),
             _ => any_labels && has_word(file, &["train", "training", "val", "valid", "validation", "dev"]),
@@ -76,6 +79,7 @@ fn is_split_file(file: &Path) -> bool {
 
 fn content(file: &Path, kind: LabelKind, like: &[&PathBuf], hints: &Hints) -> Content {
     let holds_labels = match kind {
+        LabelKind::Table if is_split_file(file) => return table_content(file, hints),
         _ if has_word(file, &SIDE_WORDS) => false,
         LabelKind::Array if paths::extension(file) == "npy" => {
             let is_alone = || !like.iter().any(|other| is_label_name(other)) && !is_image_name(&paths::folder_of(file));
@@ -99,12 +103,20 @@ fn table_content(file: &Path, hints: &Hints) -> Content {
     });
     // One number on each line may as well be a list of ids.
     let pairs_samples_with_numbers = || {
-        let head = Input::open(file).and_then(|input| input.read(input.start(), 1 << 12)).unwrap_or_default();
-        head.split(|byte| *byte == b'\n').next().is_some_and(|line| !Cell::parse(line.trim_ascii()).is_number())
+        head(file, 1 << 12)
+            .split(|byte| *byte == b'\n')
+            .next()
+            .is_some_and(|line| !Cell::parse(line.trim_ascii()).is_number())
     };
     let is_named = table::find(&names, hints.column).is_some();
     let is_unlabelled = rows > 0 && only_placeholders && has_word(file, &["test", "testing"]);
-    let has_numbers =
-        read.is_ok() && rows > 0 && (is_label_name(file) || (is_split_file(file) && pairs_samples_with_numbers()));
-    if (is_named || has_numbers) && !is_unlabelled { Content::Labels } else { Content::Other }
+    let has_numbers = read.is_ok() && rows > 0;
+    match () {
+        () if is_unlabelled => Content::Other,
+        () if is_named || (has_numbers && is_label_name(file)) => Content::Labels,
+        () if !has_numbers || !pairs_samples_with_numbers() => Content::Other,
+        () if is_split_file(file) => Content::Labels,
+        () if names.is_empty() => Content::Numbers,
+        () => Content::Other,
+    }
 }

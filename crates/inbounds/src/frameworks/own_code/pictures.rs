@@ -48,6 +48,14 @@ pub fn masks(folder: &Path, files: &[PathBuf], above: &[PathBuf], hints: &Hints,
     holds_masks.then(|| walk(suffixes.map(|suffix| (*suffix).to_owned()).collect()))
 }
 
+/// As in a folder for each patient, which would otherwise pass for a class.
+pub fn has_masks_among_images(folder: &Path) -> bool {
+    let files = glance(folder).0;
+    let pictures: Vec<_> = files.iter().filter(|file| ends_with_any(file, &MASK_SUFFIXES)).collect();
+    pictures.iter().any(|file| is_mask_name(file) && !is_photo(file))
+        && (mask_prefix(&pictures).is_some() || MARKS.iter().any(|mark| marks_twins(mark, &pictures)))
+}
+
 fn has_beside(folder: &Path, is_wanted: fn(&Path) -> bool) -> bool {
     glance(&paths::folder_of(&paths::absolute(folder))).1.iter().any(|other| is_wanted(other))
 }
@@ -56,11 +64,11 @@ fn has_beside(folder: &Path, is_wanted: fn(&Path) -> bool) -> bool {
 fn mask_prefix(pictures: &[&PathBuf]) -> Option<String> {
     let parts = |file: &&PathBuf| {
         let stem = paths::stem(file);
-        let (word, rest) = stem.split_at(stem.find(|c: char| !c.is_alphabetic())?);
-        Some((word.to_owned(), rest.to_owned()))
+        let (word, rest) = stem.split_at(stem.find(|c: char| !c.is_alphabetic()).unwrap_or(stem.len()));
+        (word.to_owned(), rest.to_owned())
     };
     let (masks, images): (Vec<_>, Vec<_>) =
-        pictures.iter().filter_map(parts).partition(|(word, _)| !word.is_empty() && is_mask_name(word.as_ref()));
+        pictures.iter().map(parts).partition(|(word, _)| !word.is_empty() && is_mask_name(word.as_ref()));
     let prefix = &masks.first()?.0;
     let has_twins = masks.iter().take(200).any(|(_, rest)| images.iter().any(|(_, other)| other == rest));
     (has_twins && masks.iter().all(|(word, _)| word == prefix)).then(|| prefix.clone())

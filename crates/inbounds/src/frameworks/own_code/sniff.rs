@@ -39,7 +39,7 @@ pub fn is_mask_name(path: &Path) -> bool {
     let path = paths::absolute(path);
     let name = paths::name(&path).to_lowercase();
     ["mask", "label", "segmentation", "annot", "trimap", "truth"].iter().any(|word| name.contains(word))
-        || has_word(&path, &["gt", "gtfine", "ann", "seg", "segs", "manual"])
+        || has_word(&path, &["gt", "gtfine", "ann", "seg", "segs", "manual", "targets"])
 }
 
 pub fn is_image_name(folder: &Path) -> bool {
@@ -47,12 +47,15 @@ pub fn is_image_name(folder: &Path) -> bool {
     ["image", "img", "jpeg", "photo", "frames", "input"].iter().any(|word| name.contains(word))
 }
 
+pub fn head(file: &Path, most: usize) -> Vec<u8> {
+    Input::open(file).and_then(|input| input.read(input.start(), most)).unwrap_or_default()
+}
+
 pub fn kind_of_file(path: &Path) -> Option<LabelKind> {
-    let head = |most| Input::open(path).and_then(|input| input.read(input.start(), most)).unwrap_or_default();
     Some(match paths::extension(path).as_str() {
         "xml" => LabelKind::Voc,
         "json" => {
-            let head = head(1 << 20);
+            let head = head(path, 1 << 20);
             // COCO's own keys may follow a long header. In JSON Lines, they would be some record's columns.
             let first =
                 memchr::memmem::find(&head, b"\n{").map_or(&head[..], |end| &head[..end.max(1 << 12).min(head.len())]);
@@ -62,7 +65,7 @@ pub fn kind_of_file(path: &Path) -> Option<LabelKind> {
             if is_coco { LabelKind::Coco } else { LabelKind::Table }
         }
         "txt" => {
-            let head = head(1 << 12);
+            let head = head(path, 1 << 12);
             let is_box = |line: &[u8]| {
                 words(line, 0, |byte| byte.is_ascii_whitespace())
                     .filter(|(word, _)| Cell::parse(word).is_number())

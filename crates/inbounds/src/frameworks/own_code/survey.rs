@@ -1,12 +1,15 @@
 //! Finds the labels in a dataset's folder. Where that would be a guess, it lists the candidates instead.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use super::sniff::{Hints, ends_with_any, every_type, format_of, glance, is_image_name, is_mask_name, kind_of_file};
+use super::sniff::{
+    Hints, ends_with_any, every_type, format_of, glance, head, is_image_name, is_mask_name, kind_of_file,
+};
 use super::{documents, pictures};
 use crate::finding::Finding;
 use crate::frameworks::Described;
-use crate::frameworks::project::is_split_name;
+use crate::frameworks::project::{is_split_name, split_of};
 use crate::paths;
 use crate::place::{InFile, Place};
 use crate::plan::*;
@@ -57,10 +60,31 @@ pub fn labels_in(path: &Path, hints: &Hints, plan: &mut Plan) -> Described<Vec<(
             format!("name the file or folder that you train on, or choose with {}", choices.join(" or ")),
         ));
     }
+    for split in splits_without_labels(path, &evident) {
+        let message = format!("no labels were recognised in {}, though another split has some", paths::shown(&split));
+        let finding = Finding::unresolved(message, "name each split's labels with --data PATH");
+        plan.faults.push(finding.at([Place::file(&split)]));
+    }
     if !others.is_empty() {
         plan.note(format!("saw no labels in {}; add any that has some with --data", names(&others)));
     }
     Ok(evident.into_iter().map(|found| (found.files, format_of(found.kind, hints))).collect())
+}
+
+/// Training and validation folders in which nothing was found, beside a split with labels.
+fn splits_without_labels(root: &Path, found: &[Candidate]) -> BTreeSet<PathBuf> {
+    let root = paths::absolute(root);
+    let sources: Vec<_> = found.iter().map(|found| paths::absolute(found.files.path())).collect();
+    let reached = sources.iter().flat_map(|source| source.ancestors().take_while(|folder| *folder != root));
+    let reached: BTreeSet<_> = reached.collect();
+    let parents: BTreeSet<_> =
+        reached.iter().filter(|folder| is_split_name(folder)).filter_map(|split| split.parent()).collect();
+    let beside = parents.into_iter().flat_map(|parent| glance(parent).1);
+    beside
+        .filter(|folder| is_split_name(folder) && split_of(folder) != "test")
+        .filter(|folder| !reached.contains(paths::absolute(folder).as_path()))
+        .map(|folder| paths::relative(&folder))
+        .collect()
 }
 
 /// `above` holds the folders that led here, from the one that the user named.
@@ -73,7 +97,7 @@ fn in_folder(folder: &Path, hints: &Hints, above: &[PathBuf]) -> Vec<Candidate> 
     if wanted(LabelKind::Yolo) && holds_yolo(folder, &files) {
         return whole(Walk::deep(folder, &[".txt"]), LabelKind::Yolo, Defect::MissingLabelFile);
     }
-    if wanted(LabelKind::Voc) && files.iter().any(|file| ends_with_any(file, &[".xml"])) {
+    if wanted(LabelKind::Voc) && holds_voc(&files, hints) {
         return whole(Walk::deep(folder, &[".xml"]), LabelKind::Voc, Defect::MissingLabelFile);
     }
     let mut found = documents::candidates(folder, &files, hints);
@@ -129,6 +153,13 @@ fn holds_yolo(folder: &Path, files: &[PathBuf]) -> bool {
     is_majority
         || (is_expected && !boxed.is_empty() && 2 * boxed.len() >= texts.len())
         || boxed.iter().any(|text| has_image(text))
+}
+
+fn holds_voc(files: &[PathBuf], hints: &Hints) -> bool {
+    let documents: Vec<_> = files.iter().filter(|file| ends_with_any(file, &[".xml"])).collect();
+    let is_voc = |file: &&PathBuf| memchr::memmem::find(&head(file, 1 << 12), b"<annotation").is_some();
+    let is_expected = hints.kind.is_some() || documents.len() == files.len();
+    !documents.is_empty() && (is_expected || documents.iter().take(20).any(is_voc))
 }
 
 fn is_project_file(file: &Path) -> bool {
