@@ -16,6 +16,10 @@ def mask(project, name, label):
     project.image(name, np.resize(np.array([0, 1, 2, label], np.uint8), (32, 32)))
 
 
+def plain_mask(project, name, label):
+    mask(project, name, 0)
+
+
 def volume(values):
     return lambda project, name, label: nibabel.Nifti1Image(np.array([[values(label)]], "i2"), np.eye(4)).to_filename(
         project.path(name)
@@ -99,6 +103,16 @@ LAYOUTS = {
     "geotiff with sidecars": {"masks/a.tif": mask, "masks/a.tif.aux.xml": text("<PAMDataset/>")},
     "a project": {"train.py": text("import torch"), "data/train.csv": text("label\nLABEL\n"), "runs/1/plot.png": photo},
     "a table beside metadata": {"train.csv": text("file,label\na,LABEL\n"), "meta.csv": text("file,age\na,61\n")},
+    "a table with the columns of a split": {
+        "train.csv": text("f,digit\na,0\n"),
+        "more.csv": text("f,digit\na,LABEL\n"),
+    },
+    "licence plates": {"train.csv": text("label\n0\n"), "license_plates.csv": text("label\nLABEL\n")},
+    "one odd folder among many": {
+        **{f"p{n}/{name}.png": write for n in range(40) for name, write in [("image", photo), ("mask", plain_mask)]},
+        "q/image.png": photo,
+        "q/label.png": mask,
+    },
     "folds": {"train.csv": text("a.jpg,0\n"), "fold1.csv": text("a.jpg,LABEL\n")},
     "a split named like a side file": {"train_info.csv": text("label\nLABEL\n"), "val.csv": text("label\n0\n")},
     "lits": {"volume-0.nii": scan, "segmentation-0.nii": outline},
@@ -165,12 +179,21 @@ def test_no_table_is_missed_among_thousands_of_images(project):
     [
         ({"train/masks/a.png": mask, "val/outlines/a.png": mask}, "data/val"),
         ({"labels/train/a.txt": boxes, "labels/val/1.txt": text("7 .5 .5 .1")}, "data/labels/val"),
+        ({"images/a.png": photo, "masks/a.png": mask, "round2/b.png": mask}, "data/round2"),
+        ({"masks/a.png": mask, "1/2/3/4/5/6/7/8/9/masks/a.png": mask}, "data/1/2/3/4/5/6/7/8/9"),
     ],
 )
-def test_a_split_whose_labels_were_not_found_is_not_clean(project, files, split):
+def test_a_folder_that_may_hold_unread_labels_is_not_clean(project, files, split):
     lay_out(project, files, 2)
     result = project.check("data", "--num-classes", 3)
     assert (result.verdict, result.only("unresolved-setting")["locations"][0]["path"]) == ("unknown", split)
+
+
+def test_a_link_back_to_the_root_is_not_followed(project):
+    project.write("data/train.csv", "label\n0\n")
+    project.path("data/again").symlink_to(".")
+    result = project.check("data", "--num-classes", 3)
+    assert (result.verdict, [split["labels"] for split in result.json["splits"]]) == ("clean", [1])
 
 
 def test_labels_of_two_kinds_need_a_choice(project):

@@ -21,7 +21,7 @@ const SIDE_WORDS: [&str; 8] = ["classes", "classind", "category", "categories", 
 #[derive(Clone, Copy, PartialEq)]
 enum Content {
     Labels,
-    /// Samples with a number each, where neither a header nor the name says what it is.
+    /// Samples with a number each, where nothing says what it is.
     Numbers,
     Other,
     Unreadable,
@@ -45,7 +45,13 @@ pub fn candidates(folder: &Path, files: &[PathBuf], hints: &Hints) -> Vec<Candid
             .take(if is_sharded { SHARDS } else { files.len() })
             .map(|file| content(file, kind, &files, hints))
             .collect();
-        let any_labels = contents.contains(&Content::Labels);
+        let labelled: Vec<&PathBuf> = files
+            .iter()
+            .zip(&contents)
+            .filter(|(_, content)| **content == Content::Labels)
+            .map(|(file, _)| *file)
+            .collect();
+        let any_labels = !labelled.is_empty();
         if is_sharded {
             let files = Files::Each(Walk::deep(folder, &[&format!(".{extension}")]));
             return vec![Candidate { files, kind, is_evident: any_labels }];
@@ -53,7 +59,7 @@ pub fn candidates(folder: &Path, files: &[PathBuf], hints: &Hints) -> Vec<Candid
         // Beside its like, a file that is damaged or lacks the column is a fault to report. A test split may lack it.
         let is_evident = |file: &Path, content| match content {
             Content::Labels => true,
-            Content::Numbers => any_labels,
+            Content::Numbers => labelled.iter().any(|other| table::columns(other).ok() == table::columns(file).ok()),
             _ if has_word(file, &SIDE_WORDS) || kind == LabelKind::Array => false,
             Content::Unreadable if extension != "txt" => any_labels || extension == "gz" || is_split_file(file),
             _ => any_labels && has_word(file, &["train", "training", "val", "valid", "validation", "dev"]),
@@ -116,7 +122,6 @@ fn table_content(file: &Path, hints: &Hints) -> Content {
         () if is_named || (has_numbers && is_label_name(file)) => Content::Labels,
         () if !has_numbers || !pairs_samples_with_numbers() => Content::Other,
         () if is_split_file(file) => Content::Labels,
-        () if names.is_empty() => Content::Numbers,
-        () => Content::Other,
+        () => Content::Numbers,
     }
 }

@@ -1,8 +1,9 @@
-//! Tells a folder's masks from its images, by their names alone.
+//! Tells a folder's masks from its images.
 
 use std::path::{Path, PathBuf};
 
 use super::sniff::{Hints, ends_with_any, glance, is_image_name, is_mask_name, is_photo};
+use crate::formats::mask::{self, Values};
 use crate::frameworks::project::is_split_name;
 use crate::paths;
 use crate::plan::{MASK_SUFFIXES, Walk};
@@ -54,6 +55,12 @@ pub fn has_masks_among_images(folder: &Path) -> bool {
     let pictures: Vec<_> = files.iter().filter(|file| ends_with_any(file, &MASK_SUFFIXES)).collect();
     pictures.iter().any(|file| is_mask_name(file) && !is_photo(file))
         && (mask_prefix(&pictures).is_some() || MARKS.iter().any(|mark| marks_twins(mark, &pictures)))
+}
+
+/// Whether a picture has one channel and far fewer values than a photograph or a scan.
+pub fn is_flat(file: &Path) -> bool {
+    mask::read(file)
+        .is_ok_and(|picture| !matches!(picture.values, Values::Colours(_)) && picture.histogram().len() <= 64)
 }
 
 fn has_beside(folder: &Path, is_wanted: fn(&Path) -> bool) -> bool {

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use super::sniff::{
-    Hints, ends_with_any, every_type, format_of, glance, head, is_image_name, is_mask_name, kind_of_file,
+    Hints, ends_with_any, every_type, format_of, glance, head, is_image_name, is_mask_name, is_photo, kind_of_file,
 };
 use super::{documents, pictures};
 use crate::finding::Finding;
@@ -17,9 +17,7 @@ use crate::request::LabelKind;
 use crate::scan::listing;
 use crate::words::listed;
 
-const DEEPEST: usize = 5;
-/// Of more folders than this, such as classes or patients, the first few stand for the rest.
-const MANY_FOLDERS: usize = 32;
+const DEEPEST: usize = 8;
 
 pub struct Candidate {
     pub files: Files,
@@ -28,9 +26,19 @@ pub struct Candidate {
     pub is_evident: bool,
 }
 
+/// What the search left out, although it may hold labels.
+#[derive(Default)]
+struct Gaps {
+    /// Folders that are too deep, or cannot be listed.
+    unsearched: Vec<PathBuf>,
+    /// One picture from each folder that nothing names as masks.
+    pictures: Vec<PathBuf>,
+}
+
 pub fn labels_in(path: &Path, hints: &Hints, plan: &mut Plan) -> Described<Vec<(Files, Format)>> {
+    let mut gaps = Gaps::default();
     let candidates = if path.metadata().in_file(path)?.is_dir() {
-        in_folder(path, hints, &[])
+        in_folder(path, hints, &[], &mut gaps)
     } else {
         let kind = hints.kind.or_else(|| kind_of_file(path)).or(hints.column.map(|_| LabelKind::Table));
         Vec::from_iter(kind.map(|kind| Candidate { files: Files::One(path.to_owned()), kind, is_evident: true }))
@@ -60,11 +68,20 @@ pub fn labels_in(path: &Path, hints: &Hints, plan: &mut Plan) -> Described<Vec<(
             format!("name the file or folder that you train on, or choose with {}", choices.join(" or ")),
         ));
     }
-    for split in splits_without_labels(path, &evident) {
-        let message = format!("no labels were recognised in {}, though another split has some", paths::shown(&split));
-        let finding = Finding::unresolved(message, "name each split's labels with --data PATH");
-        plan.faults.push(finding.at([Place::file(&split)]));
-    }
+    let bare_splits = Vec::from_iter(splits_without_labels(path, &evident));
+    gaps.pictures.retain(|file| !bare_splits.iter().any(|split| paths::relative(file).starts_with(split)));
+    let mask_like = gaps.pictures.iter().filter(|file| first.kind == LabelKind::Masks && pictures::is_flat(file));
+    let mut doubts: Vec<(Vec<_>, _)> = vec![
+        (bare_splits, "another split has labels, but none were recognised in"),
+        (mask_like.map(|file| paths::folder_of(file)).collect(), "pictures that look like masks were not read in"),
+        (gaps.unsearched, "labels were not searched for, because of depth or permissions, in"),
+    ];
+    doubts.retain(|(folders, _)| !folders.is_empty());
+    plan.faults.extend(doubts.iter().map(|(folders, doubt)| {
+        let message = format!("{doubt} {}", listed(folders.iter().map(|folder| paths::shown(folder))));
+        Finding::unresolved(message, "name the label folders that you train on: inbounds check FIRST --data SECOND")
+            .at([Place::file(&folders[0])])
+    }));
     if !others.is_empty() {
         plan.note(format!("saw no labels in {}; add any that has some with --data", names(&others)));
     }
@@ -88,8 +105,13 @@ fn splits_without_labels(root: &Path, found: &[Candidate]) -> BTreeSet<PathBuf> 
 }
 
 /// `above` holds the folders that led here, from the one that the user named.
-fn in_folder(folder: &Path, hints: &Hints, above: &[PathBuf]) -> Vec<Candidate> {
+fn in_folder(folder: &Path, hints: &Hints, above: &[PathBuf], gaps: &mut Gaps) -> Vec<Candidate> {
+    if above.len() > DEEPEST || folder.read_dir().is_err() {
+        gaps.unsearched.push(folder.to_owned());
+        return Vec::new();
+    }
     let (mut files, mut folders) = every_type(folder);
+    folders.retain(|inner| !is_installed_code(inner) && !leads_back(inner, folder));
     files.retain(|file| !listing::is_companion(file) && !is_project_file(file));
     let wanted = |kind: LabelKind| hints.kind.is_none_or(|given| given == kind);
     let whole =
@@ -106,24 +128,19 @@ fn in_folder(folder: &Path, hints: &Hints, above: &[PathBuf]) -> Vec<Candidate> 
         found.extend(whole(walk, LabelKind::Masks, Defect::MissingMask));
         return found;
     }
+    if !above.iter().map(PathBuf::as_path).chain([folder]).any(is_image_name) {
+        gaps.pictures.extend(files.iter().find(|file| ends_with_any(file, &MASK_SUFFIXES) && !is_photo(file)).cloned());
+    }
     if folders.iter().any(|folder| is_mask_name(folder)) && hints.kind.is_none() {
         folders.retain(|folder| is_mask_name(folder) || !is_image_name(folder));
     }
     let above = [above, &[folder.to_owned()]].concat();
-    let inside = |folders: &[PathBuf]| -> Vec<_> {
-        folders.iter().filter(|_| above.len() <= DEEPEST).flat_map(|inner| in_folder(inner, hints, &above)).collect()
-    };
+    let mut inner: Vec<_> = folders.iter().flat_map(|inner| in_folder(inner, hints, &above, gaps)).collect();
     // Folders that are neither splits nor label folders, such as cities or shards, make one source.
     let are_alike = folders.len() > 1 && !folders.iter().any(|folder| is_split_name(folder) || is_mask_name(folder));
-    let sampled = if are_alike && folders.len() > MANY_FOLDERS { MANY_FOLDERS } else { folders.len() };
-    let mut inner = inside(&folders[..sampled]);
-    match shared_walk(&inner).filter(|_| are_alike && !has_table) {
-        Some(walk) => {
-            let files = Files::Each(Walk { folder: folder.to_owned(), ..walk.clone() });
-            inner = vec![Candidate { files, ..inner.swap_remove(0) }];
-        }
-        None if inner.iter().any(|found| found.is_evident) => inner.extend(inside(&folders[sampled..])),
-        None => {}
+    if let Some(walk) = shared_walk(&inner).filter(|_| are_alike && !has_table) {
+        let files = Files::Each(Walk { folder: folder.to_owned(), ..walk.clone() });
+        inner = vec![Candidate { files, ..inner.swap_remove(0) }];
     }
     found.extend(inner);
     found
@@ -163,11 +180,12 @@ fn holds_voc(files: &[PathBuf], hints: &Hints) -> bool {
 }
 
 fn is_project_file(file: &Path) -> bool {
-    const STARTS: [&str; 10] = [
+    const STARTS: [&str; 11] = [
         "requirements",
-        "license",
+        "license.",
         "readme",
-        "package",
+        "package.",
+        "package-lock.",
         "dataset_info",
         "state.json",
         "config.json",
@@ -177,6 +195,15 @@ fn is_project_file(file: &Path) -> bool {
     ];
     let name = paths::name(file).to_lowercase();
     STARTS.iter().any(|start| name.starts_with(start))
+}
+
+fn leads_back(link: &Path, from: &Path) -> bool {
+    link.is_symlink()
+        && matches!((link.canonicalize(), from.canonicalize()), (Ok(to), Ok(from)) if from.starts_with(&to))
+}
+
+fn is_installed_code(folder: &Path) -> bool {
+    ["site-packages", "node_modules"].contains(&paths::name(folder).as_str())
 }
 
 /// Pairs label files with their images where those can be found. Files without one are still read.
