@@ -8,7 +8,8 @@ use std::sync::LazyLock;
 use aho_corasick::{AhoCorasick, AhoCorasickKind};
 use regex::Regex;
 
-use super::signatures::{ADVICE, FRAMEWORKS, SIGNATURES, Signature, Strength};
+use super::mentions::{ADVICE, FRAMEWORKS};
+use super::signatures::{SIGNATURES, Signature, Strength};
 
 /// How much of the log is kept from its start, and from each side of the first failure.
 const CONTEXT: usize = 1 << 18;

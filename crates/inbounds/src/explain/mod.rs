@@ -4,6 +4,7 @@ mod causes;
 mod context;
 mod log;
 mod matcher;
+mod mentions;
 mod render;
 mod signatures;
 
