@@ -11,7 +11,8 @@ from torch import nn
 
 import inbounds
 
-ROUNDS, STEPS, BATCH, LENGTH, VOCABULARY, WIDTH = 15, 20, 8, 32, 500, 32
+# Short rounds keep a change in the machine's load from falling on one side only.
+ROUNDS, STEPS, BATCH, LENGTH, VOCABULARY, WIDTH = 200, 4, 8, 32, 500, 32
 
 
 def main() -> None:
@@ -34,7 +35,11 @@ def main() -> None:
                 optimizer.step()
             return time.perf_counter() - start
 
-    rounds = [(seconds(False), seconds(True)) for _ in range(ROUNDS + 1)][1:]
+    def pair(guard_first: bool) -> tuple[float, float]:
+        taken = {guarded: seconds(guarded) for guarded in (guard_first, not guard_first)}
+        return taken[False], taken[True]
+
+    rounds = [pair(number % 2 == 0) for number in range(ROUNDS + 1)][1:]
     step = statistics.median(plain for plain, _ in rounds) / STEPS
     ratio = statistics.median(guarded / plain for plain, guarded in rounds)
     print(f"guard, torch {torch.__version__}: {ratio:.3f} times a step of {step * 1000:.1f} ms")
