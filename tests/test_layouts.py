@@ -189,6 +189,14 @@ def test_a_folder_that_may_hold_unread_labels_is_not_clean(project, files, split
     assert (result.verdict, result.only("unresolved-setting")["locations"][0]["path"]) == ("unknown", split)
 
 
+@pytest.mark.parametrize("labels", [{"masks/a.png": mask}, {"train.csv": text("label\n0\n")}], ids=["masks", "table"])
+def test_pictures_that_were_passed_over_are_named(project, labels):
+    lay_out(project, {**labels, "round2/b.png": photo, "images/a.png": photo}, 2)
+    result = project.check("data", "--num-classes", 3)
+    assert result.verdict == "clean"
+    assert sum("pictures in data/round2 were not taken for masks" in note for note in result.json["notes"]) == 1
+
+
 def test_a_link_back_to_the_root_is_not_followed(project):
     project.write("data/train.csv", "label\n0\n")
     project.path("data/again").symlink_to(".")

@@ -70,10 +70,18 @@ pub fn labels_in(path: &Path, hints: &Hints, plan: &mut Plan) -> Described<Vec<(
     }
     let bare_splits = Vec::from_iter(splits_without_labels(path, &evident));
     gaps.pictures.retain(|file| !bare_splits.iter().any(|split| paths::relative(file).starts_with(split)));
-    let mask_like = gaps.pictures.iter().filter(|file| first.kind == LabelKind::Masks && pictures::is_flat(file));
+    let (mask_like, samples): (Vec<_>, Vec<_>) =
+        gaps.pictures.iter().partition(|file| first.kind == LabelKind::Masks && pictures::is_flat(file));
+    if !samples.is_empty() {
+        let folders = listed(samples.iter().map(|file| paths::shown(&paths::folder_of(file))));
+        plan.note(format!("the pictures in {folders} were not taken for masks; if they are, name that folder"));
+    }
     let mut doubts: Vec<(Vec<_>, _)> = vec![
         (bare_splits, "another split has labels, but none were recognised in"),
-        (mask_like.map(|file| paths::folder_of(file)).collect(), "pictures that look like masks were not read in"),
+        (
+            mask_like.iter().map(|file| paths::folder_of(file)).collect(),
+            "pictures that look like masks were not read in",
+        ),
         (gaps.unsearched, "labels were not searched for, because of depth or permissions, in"),
     ];
     doubts.retain(|(folders, _)| !folders.is_empty());
