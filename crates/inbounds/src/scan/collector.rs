@@ -225,6 +225,8 @@ pub fn interpret(cell: &Cell) -> (Option<i64>, Option<Defect>) {
     match cell {
         Cell::Int(number) => (Some(*number), None),
         Cell::Quoted(number) => (Some(*number), Some(Defect::QuotedLabel)),
+        // Past 64 bits it counts as the nearest integer, which no limit holds. It must not be respelt as that.
+        Cell::Float(number) if number.abs() >= i64::MAX as f64 => (Some(*number as i64), None),
         Cell::Float(number) if number.fract() == 0.0 => (Some(*number as i64), Some(Defect::FloatLabel)),
         Cell::Float(number) => (Some(*number as i64), Some(Defect::FractionalLabel)),
         Cell::Text(_) => (None, Some(Defect::TextLabel)),

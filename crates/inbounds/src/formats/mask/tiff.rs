@@ -55,8 +55,11 @@ fn unsupported(path: &Path) -> Problem {
 
 fn page(decoder: &mut Decoder<Cursor<&[u8]>>, paletted: bool) -> Result<Option<Mask>, TiffError> {
     fn wide<T: Copy>(numbers: &[T], convert: impl Fn(T) -> f64) -> (Values, bool) {
-        let fractional = numbers.iter().any(|number| convert(*number).fract() != 0.0);
-        (Values::Wide(numbers.iter().map(|number| convert(*number) as i32).collect()), fractional)
+        let values = numbers.iter().map(|number| convert(*number));
+        let fractional = values.clone().any(|value| value.fract().abs() > 0.0);
+        // A loader's cast makes the lowest integer of NaN, where Rust's would make class 0.
+        let cast = |value: f64| if value.is_nan() { i32::MIN } else { value as i32 };
+        (Values::Wide(values.map(cast).collect()), fractional)
     }
     let ((width, height), colour) = (decoder.dimensions()?, decoder.colortype()?);
     let pixels = u64::from(width) * u64::from(height);

@@ -102,9 +102,25 @@ pub fn reindex(culprits: &Culprits) -> Option<Remedy> {
     })
 }
 
+/// What it means when a label lies at the very end of an integer type.
+fn overflow(value: i64) -> Option<String> {
+    match value {
+        _ if value == i64::MIN || value == i64::from(i32::MIN) => {
+            Some(format!("{value} is what NaN, infinity or too large a number becomes when cast to an integer"))
+        }
+        _ if value == i64::MAX || value == i64::from(i32::MAX) => Some(format!(
+            "{value} is the largest integer of its type; here it also stands for infinity or anything larger"
+        )),
+        _ => None,
+    }
+}
+
 impl Numbering<'_, '_> {
     fn diagnose(&self, finding: Finding, active: &[&View]) -> Finding {
         let bad = faulty_labels::values(self.culprits);
+        if let Some(causes) = bad.iter().map(|value| overflow(*value)).collect::<Option<Vec<_>>>() {
+            return ask(finding.cause(causes.join("; ")).help("correct these records, or remove them"), self.culprits);
+        }
         let own = self
             .field
             .exception
@@ -157,7 +173,6 @@ impl Numbering<'_, '_> {
         {
             return finding.cause("this split numbers its classes differently from the training split").remedy(remedy);
         }
-        let span = highest - lowest + 1;
         // A class moved onto an ignored value would never be trained.
         let has_room = !(first..size.min(first + 256)).any(|index| self.field.ignores(index));
         let (cause, preferred) = match () {
@@ -168,7 +183,7 @@ impl Numbering<'_, '_> {
             ),
             () if matches!(self.views[0].source.format, Format::Yolo(_))
                 && lowest == LABELIMG_PRESETS
-                && span <= size =>
+                && highest - lowest < size =>
             {
                 (
                     "the ids start at 15, as they do when labelImg's 15 preset classes come before your own".to_owned(),

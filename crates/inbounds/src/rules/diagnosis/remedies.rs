@@ -8,9 +8,12 @@ use crate::plan::{Setting, Step};
 use crate::rules::evidence::Fault;
 use crate::words::{counted, listed};
 
+/// No head or table is larger, so an id past it is not repaired by raising a size.
+const LARGEST_SIZE: i64 = i32::MAX as i64;
+
 impl Numbering<'_, '_> {
     pub(super) fn raising(&self) -> Option<Remedy> {
-        self.raising_to(self.needed())
+        self.raising_to(self.needed()).filter(|_| self.needed() <= LARGEST_SIZE)
     }
 
     fn raising_to(&self, needed: i64) -> Option<Remedy> {
@@ -33,7 +36,7 @@ impl Numbering<'_, '_> {
             "the size becomes {needed} and no label changes; weights saved at the old size no longer fit that layer{}",
             self.field.reloading.map(|how| format!(", so {how}")).unwrap_or_default()
         );
-        let actions = writes.collect::<Option<_>>().filter(|_| !unnamed).unwrap_or_default();
+        let actions = writes.collect::<Option<_>>().filter(|_| !unnamed && needed <= LARGEST_SIZE).unwrap_or_default();
         (!short.is_empty()).then(|| Remedy::new(Strategy::Raise, summary, consequence, actions))
     }
 
@@ -59,7 +62,8 @@ impl Numbering<'_, '_> {
             None => {}
         }
         let consequence = "each class gets a new index, so predictions must be mapped back with the saved table";
-        (self.direct && !table.is_empty())
+        // Every value past 64 bits counts as the largest integer, so renumbering that would merge them.
+        (self.direct && !table.is_empty() && !meant.contains(&i64::MAX))
             .then(|| Remedy::new(strategy, summary, consequence, if editable { actions } else { Vec::new() }))
     }
 
