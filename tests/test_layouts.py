@@ -89,6 +89,12 @@ LAYOUTS = {
             ("gtFine", "gtFine_labelTrainIds", mask),
         ]
     },
+    "masks within the images": {"images/a/1.jpg": photo, "images/a/masks/1.png": mask, "masks/2.png": plain_mask},
+    "a preview above the folders": {"preview.png": photo, "images/1.jpg": photo, "masks/1.png": mask},
+    "weights beside a table": {
+        "train.csv": text("label\nLABEL\n"),
+        **{name: text(".") for name in ["label_encoder.pkl", "pretrained_mask_rcnn.h5", "train_features.pkl"]},
+    },
     "deepglobe": {"train/1_sat.jpg": photo, "train/1_mask.png": mask},
     "brats": {f"p{n}/p{n}_{kind}.nii.gz": write for n in [1, 2] for kind, write in [("t1", scan), ("seg", outline)]},
     "decathlon": {
@@ -180,6 +186,14 @@ def test_no_table_is_missed_among_thousands_of_images(project):
         ({"train/masks/a.png": mask, "val/outlines/a.png": mask}, "data/val"),
         ({"labels/train/a.txt": boxes, "labels/val/1.txt": text("7 .5 .5 .1")}, "data/labels/val"),
         ({"images/a.png": photo, "masks/a.png": mask, "round2/b.png": mask}, "data/round2"),
+        ({"masks/a.png": mask, "round2/b.jpg": mask}, "data/round2"),
+        ({"masks/a.png": mask, "masks/b.nrrd": text("NRRD0004")}, "data/masks/b.nrrd"),
+        ({"masks/train/a.png": mask, "masks/train/b.webp": mask}, "data/masks/train/b.webp"),
+        ({"train.csv": text("label\n0\n"), "val.xlsx": text("PK")}, "data/val.xlsx"),
+        ({"train.csv": text("label\n0\n"), "val_labels.pkl": text(".")}, "data/val_labels.pkl"),
+        ({"labels/a.txt": boxes, "labels/b.txt": boxes, "labels/val.csv": text("label\n9\n")}, "data"),
+        ({"masks/a.png": mask, "masks/more/val.csv": text("label\n9\n")}, "data"),
+        ({"1.jpg": photo, "1.txt": boxes, "masks/1.png": mask}, "data"),
         ({"masks/a.png": mask, "1/2/3/4/5/6/7/8/9/masks/a.png": mask}, "data/1/2/3/4/5/6/7/8/9"),
     ],
 )

@@ -177,21 +177,22 @@ pub fn is_split_name(folder: &Path) -> bool {
         .contains(&paths::name(folder).to_lowercase().as_str())
 }
 
+/// The split that a word of one name stands for.
+pub fn named_split(name: &str) -> Option<&'static str> {
+    let name = name.to_lowercase();
+    let has = |known: &[&str]| name.split(|c: char| !c.is_ascii_alphabetic()).any(|word| known.contains(&word));
+    [
+        ("train", has(&["train", "training", "trainval"])),
+        ("val", has(&["val", "valid", "validation", "dev", "eval", "evaluation"])),
+        ("test", has(&["test", "testing"])),
+    ]
+    .into_iter()
+    .find_map(|(split, found)| found.then_some(split))
+}
+
 /// Guesses a split from the last parts of a path.
 pub fn split_of(path: &Path) -> &'static str {
-    let parts = paths::relative(path);
-    let named = parts.iter().rev().take(3).find_map(|part| {
-        let part = part.to_string_lossy().to_lowercase();
-        let words: Vec<_> = part.split(|c: char| !c.is_ascii_alphabetic()).collect();
-        let has = |known: &[&str]| words.iter().any(|word| known.contains(word));
-        [
-            ("train", has(&["train", "training", "trainval"])),
-            ("val", has(&["val", "valid", "validation", "dev", "eval", "evaluation"])),
-            ("test", has(&["test", "testing"])),
-        ]
-        .into_iter()
-        .find_map(|(split, found)| found.then_some(split))
-    });
+    let named = paths::relative(path).iter().rev().take(3).find_map(|part| named_split(&part.to_string_lossy()));
     named.unwrap_or("train")
 }
 

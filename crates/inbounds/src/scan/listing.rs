@@ -65,6 +65,12 @@ impl Walk {
         self.suffixes.iter().filter(ends).map(String::len).max()
     }
 
+    /// Whether a file's name is one that the walk reads.
+    pub fn takes(&self, file: &Path) -> bool {
+        let name = file.file_name().unwrap_or_default();
+        name.as_encoded_bytes().starts_with(self.prefix.as_bytes()) && self.suffix_of(name.as_ref()).is_some()
+    }
+
     /// Like `join`, in one allocation.
     fn path_of(&self, name: &Path) -> PathBuf {
         let mut path = PathBuf::with_capacity(self.folder.as_os_str().len() + 1 + name.as_os_str().len());
@@ -93,11 +99,10 @@ impl Walk {
                     if own_name.as_encoded_bytes().starts_with(b".") || own_name == "__MACOSX" {
                         return Ok(());
                     }
-                    let has_prefix = own_name.as_encoded_bytes().starts_with(self.prefix.as_bytes());
                     let name = if inner.as_os_str().is_empty() { own_name.into() } else { inner.join(own_name) };
                     let mut unvisited =
                         || entry.path().canonicalize().is_ok_and(|real| real.is_dir() && followed.insert(real));
-                    if !kind.is_dir() && has_prefix && self.suffix_of(&name).is_some() {
+                    if !kind.is_dir() && self.takes(&name) {
                         names.push(name);
                     } else if self.recursive && (kind.is_dir() || (kind.is_symlink() && unvisited())) {
                         pending.push(name);

@@ -1,6 +1,7 @@
 //! No framework: each stored label is the index, after whatever `inbounds.toml` says is done to it.
 
 mod documents;
+mod gaps;
 pub mod pictures;
 pub mod sniff;
 mod survey;

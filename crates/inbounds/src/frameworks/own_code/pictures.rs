@@ -42,7 +42,12 @@ pub fn masks(folder: &Path, files: &[PathBuf], above: &[PathBuf], hints: &Hints,
             named.is_some_and(|named| above.is_empty() || has_beside(named, is_image_name))
         }
         () if named.is_some() || marked == pictures.len() => true,
-        () => is_given && marked == 0 && !has_table,
+        () => {
+            is_given
+                && marked == 0
+                && !has_table
+                && !has_inside(folder, |inner| is_mask_name(inner) || is_image_name(inner))
+        }
     };
     let keeps_photos = photos == pictures.len() || is_mask_name(folder);
     let suffixes = MASK_SUFFIXES.iter().filter(|suffix| keeps_photos || photos == 0 || !is_photo(suffix.as_ref()));
@@ -64,7 +69,11 @@ pub fn is_flat(file: &Path) -> bool {
 }
 
 fn has_beside(folder: &Path, is_wanted: fn(&Path) -> bool) -> bool {
-    glance(&paths::folder_of(&paths::absolute(folder))).1.iter().any(|other| is_wanted(other))
+    has_inside(&paths::folder_of(&paths::absolute(folder)), is_wanted)
+}
+
+fn has_inside(folder: &Path, is_wanted: fn(&Path) -> bool) -> bool {
+    glance(folder).1.iter().any(|inner| is_wanted(inner))
 }
 
 /// The first word of names such as `mask_1.png`, where they have twins such as `image_1.png`.

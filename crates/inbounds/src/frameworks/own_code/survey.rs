@@ -1,15 +1,15 @@
 //! Finds the labels in a dataset's folder. Where that would be a guess, it lists the candidates instead.
 
-use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
+use super::gaps::Gaps;
 use super::sniff::{
-    Hints, ends_with_any, every_type, format_of, glance, head, is_image_name, is_mask_name, is_photo, kind_of_file,
+    Hints, ends_with_any, every_type, format_of, glance, head, is_image_name, is_mask_name, kind_of_file,
 };
 use super::{documents, pictures};
 use crate::finding::Finding;
 use crate::frameworks::Described;
-use crate::frameworks::project::{is_split_name, split_of};
+use crate::frameworks::project::is_split_name;
 use crate::paths;
 use crate::place::{InFile, Place};
 use crate::plan::*;
@@ -26,19 +26,10 @@ pub struct Candidate {
     pub is_evident: bool,
 }
 
-/// What the search left out, although it may hold labels.
-#[derive(Default)]
-struct Gaps {
-    /// Folders that are too deep, or cannot be listed.
-    unsearched: Vec<PathBuf>,
-    /// One picture from each folder that nothing names as masks.
-    pictures: Vec<PathBuf>,
-}
-
 pub fn labels_in(path: &Path, hints: &Hints, plan: &mut Plan) -> Described<Vec<(Files, Format)>> {
     let mut gaps = Gaps::default();
     let candidates = if path.metadata().in_file(path)?.is_dir() {
-        in_folder(path, hints, &[], &mut gaps)
+        in_folder(path, hints, &[], &[], &mut gaps)
     } else {
         let kind = hints.kind.or_else(|| kind_of_file(path)).or(hints.column.map(|_| LabelKind::Table));
         Vec::from_iter(kind.map(|kind| Candidate { files: Files::One(path.to_owned()), kind, is_evident: true }))
@@ -68,52 +59,16 @@ pub fn labels_in(path: &Path, hints: &Hints, plan: &mut Plan) -> Described<Vec<(
             format!("name the file or folder that you train on, or choose with {}", choices.join(" or ")),
         ));
     }
-    let bare_splits = Vec::from_iter(splits_without_labels(path, &evident));
-    gaps.pictures.retain(|file| !bare_splits.iter().any(|split| paths::relative(file).starts_with(split)));
-    let (mask_like, samples): (Vec<_>, Vec<_>) =
-        gaps.pictures.iter().partition(|file| first.kind == LabelKind::Masks && pictures::is_flat(file));
-    if !samples.is_empty() {
-        let folders = listed(samples.iter().map(|file| paths::shown(&paths::folder_of(file))));
-        plan.note(format!("the pictures in {folders} were not taken for masks; if they are, name that folder"));
-    }
-    let mut doubts: Vec<(Vec<_>, _)> = vec![
-        (bare_splits, "another split has labels, but none were recognised in"),
-        (
-            mask_like.iter().map(|file| paths::folder_of(file)).collect(),
-            "pictures that look like masks were not read in",
-        ),
-        (gaps.unsearched, "labels were not searched for, because of depth or permissions, in"),
-    ];
-    doubts.retain(|(folders, _)| !folders.is_empty());
-    plan.faults.extend(doubts.iter().map(|(folders, doubt)| {
-        let message = format!("{doubt} {}", listed(folders.iter().map(|folder| paths::shown(folder))));
-        Finding::unresolved(message, "name the label folders that you train on: inbounds check FIRST --data SECOND")
-            .at([Place::file(&folders[0])])
-    }));
+    gaps.report(path, &evident, plan);
     if !others.is_empty() {
         plan.note(format!("saw no labels in {}; add any that has some with --data", names(&others)));
     }
     Ok(evident.into_iter().map(|found| (found.files, format_of(found.kind, hints))).collect())
 }
 
-/// Training and validation folders in which nothing was found, beside a split with labels.
-fn splits_without_labels(root: &Path, found: &[Candidate]) -> BTreeSet<PathBuf> {
-    let root = paths::absolute(root);
-    let sources: Vec<_> = found.iter().map(|found| paths::absolute(found.files.path())).collect();
-    let reached = sources.iter().flat_map(|source| source.ancestors().take_while(|folder| *folder != root));
-    let reached: BTreeSet<_> = reached.collect();
-    let parents: BTreeSet<_> =
-        reached.iter().filter(|folder| is_split_name(folder)).filter_map(|split| split.parent()).collect();
-    let beside = parents.into_iter().flat_map(|parent| glance(parent).1);
-    beside
-        .filter(|folder| is_split_name(folder) && split_of(folder) != "test")
-        .filter(|folder| !reached.contains(paths::absolute(folder).as_path()))
-        .map(|folder| paths::relative(&folder))
-        .collect()
-}
-
-/// `above` holds the folders that led here, from the one that the user named.
-fn in_folder(folder: &Path, hints: &Hints, above: &[PathBuf], gaps: &mut Gaps) -> Vec<Candidate> {
+/// `above` holds the folders that led here, from the one that the user named. `taken` holds the walks that start
+/// there, whose files are already accounted for.
+fn in_folder(folder: &Path, hints: &Hints, above: &[PathBuf], taken: &[Walk], gaps: &mut Gaps) -> Vec<Candidate> {
     if above.len() > DEEPEST || folder.read_dir().is_err() {
         gaps.unsearched.push(folder.to_owned());
         return Vec::new();
@@ -121,37 +76,54 @@ fn in_folder(folder: &Path, hints: &Hints, above: &[PathBuf], gaps: &mut Gaps) -
     let (mut files, mut folders) = every_type(folder);
     folders.retain(|inner| !is_installed_code(inner) && !leads_back(inner, folder));
     files.retain(|file| !listing::is_companion(file) && !is_project_file(file));
+    files.retain(|file| !taken.iter().any(|walk| walk.takes(file)));
+
     let wanted = |kind: LabelKind| hints.kind.is_none_or(|given| given == kind);
-    let whole =
-        |walk: Walk, kind, missing| vec![Candidate { files: with_images(walk, missing), kind, is_evident: true }];
+    let mut walks = Vec::new();
     if wanted(LabelKind::Yolo) && holds_yolo(folder, &files) {
-        return whole(Walk::deep(folder, &[".txt"]), LabelKind::Yolo, Defect::MissingLabelFile);
+        walks.push((Walk::deep(folder, &[".txt"]), LabelKind::Yolo, Defect::MissingLabelFile));
     }
     if wanted(LabelKind::Voc) && holds_voc(&files, hints) {
-        return whole(Walk::deep(folder, &[".xml"]), LabelKind::Voc, Defect::MissingLabelFile);
+        walks.push((Walk::deep(folder, &[".xml"]), LabelKind::Voc, Defect::MissingLabelFile));
     }
+    files.retain(|file| !walks.iter().any(|(walk, ..)| walk.takes(file)));
     let mut found = documents::candidates(folder, &files, hints);
-    let has_table = found.iter().any(|found| found.is_evident);
-    if let Some(walk) = pictures::masks(folder, &files, above, hints, has_table).filter(|_| wanted(LabelKind::Masks)) {
-        found.extend(whole(walk, LabelKind::Masks, Defect::MissingMask));
-        return found;
+    let has_labels = !walks.is_empty() || found.iter().any(|found| found.is_evident);
+    gaps.look_for_foreign(&files);
+    // Pictures beside label files, or below them, are their samples.
+    if walks.is_empty() && (taken.is_empty() || is_mask_name(folder)) {
+        match pictures::masks(folder, &files, above, hints, has_labels).filter(|_| wanted(LabelKind::Masks)) {
+            Some(walk) => walks.push((walk, LabelKind::Masks, Defect::MissingMask)),
+            None => gaps.sample_pictures(folder, &files, above),
+        }
     }
-    if !above.iter().map(PathBuf::as_path).chain([folder]).any(is_image_name) {
-        gaps.pictures.extend(files.iter().find(|file| ends_with_any(file, &MASK_SUFFIXES) && !is_photo(file)).cloned());
-    }
+    let taken: Vec<_> = taken.iter().chain(walks.iter().map(|(walk, ..)| walk)).cloned().collect();
+    let whole = |(walk, kind, missing)| Candidate { files: with_images(walk, missing), kind, is_evident: true };
+    found.extend(walks.into_iter().map(whole));
+
     if folders.iter().any(|folder| is_mask_name(folder)) && hints.kind.is_none() {
-        folders.retain(|folder| is_mask_name(folder) || !is_image_name(folder));
+        let searched = |inner: PathBuf| if is_image_name(&inner) { label_folders(inner, 2) } else { vec![inner] };
+        folders = folders.into_iter().flat_map(searched).collect();
     }
     let above = [above, &[folder.to_owned()]].concat();
-    let mut inner: Vec<_> = folders.iter().flat_map(|inner| in_folder(inner, hints, &above, gaps)).collect();
+    let mut inner: Vec<_> = folders.iter().flat_map(|inner| in_folder(inner, hints, &above, &taken, gaps)).collect();
     // Folders that are neither splits nor label folders, such as cities or shards, make one source.
     let are_alike = folders.len() > 1 && !folders.iter().any(|folder| is_split_name(folder) || is_mask_name(folder));
-    if let Some(walk) = shared_walk(&inner).filter(|_| are_alike && !has_table) {
+    if let Some(walk) = shared_walk(&inner).filter(|_| are_alike && !has_labels) {
         let files = Files::Each(Walk { folder: folder.to_owned(), ..walk.clone() });
         inner = vec![Candidate { files, ..inner.swap_remove(0) }];
     }
     found.extend(inner);
     found
+}
+
+/// The folders named for labels within a folder of images, as in `images/train/masks`.
+fn label_folders(folder: PathBuf, depth: usize) -> Vec<PathBuf> {
+    match depth {
+        _ if is_mask_name(&folder) => vec![folder],
+        0 => Vec::new(),
+        _ => every_type(&folder).1.into_iter().flat_map(|inner| label_folders(inner, depth - 1)).collect(),
+    }
 }
 
 /// The walk that every candidate has. Below a folder that is named for labels, there may be images beside them.
