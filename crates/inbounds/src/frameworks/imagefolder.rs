@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use super::own_code::pictures::has_masks_among_images;
-use super::own_code::sniff::{glance, has_word, is_image_name, is_mask_name, is_photo};
-use super::project::{is_split_name, split_of};
+use super::own_code::sniff::{glance, is_image_name, is_mask_name, is_photo};
+use super::project::{is_split_name, named_split, split_of};
 use super::{Described, Framework, Project};
 use crate::config::ConfigFile;
 use crate::finding::Finding;
@@ -30,8 +30,7 @@ pub fn splits(root: &Path) -> Vec<PathBuf> {
 /// A name such as `train_set` is a split if it holds classes, and a class if it holds images.
 fn is_split(folder: &Path) -> bool {
     let holds_classes = || matches!(glance(folder), (files, folders) if files.is_empty() && !folders.is_empty());
-    is_split_name(folder)
-        || (has_word(folder, &["train", "training", "val", "valid", "validation", "test"]) && holds_classes())
+    is_split_name(folder) || (named_split(&paths::name(folder)).is_some() && holds_classes())
 }
 
 pub fn is_dataset(root: &Path) -> bool {

@@ -7,7 +7,7 @@ use super::sniff::{Hints, has_word, head, is_image_name, is_mask_name, kind_of_f
 use super::survey::Candidate;
 use crate::formats::cell::Cell;
 use crate::formats::table::{self, Event};
-
+use crate::frameworks::project::named_split;
 use crate::paths;
 use crate::plan::{Files, Walk};
 use crate::request::LabelKind;
@@ -62,7 +62,7 @@ pub fn candidates(folder: &Path, files: &[PathBuf], hints: &Hints) -> Vec<Candid
             Content::Numbers => labelled.iter().any(|other| table::columns(other).ok() == table::columns(file).ok()),
             _ if has_word(file, &SIDE_WORDS) || kind == LabelKind::Array => false,
             Content::Unreadable if extension != "txt" => any_labels || extension == "gz" || is_split_file(file),
-            _ => any_labels && has_word(file, &["train", "training", "val", "valid", "validation", "dev"]),
+            _ => any_labels && named_split(&paths::name(file)).is_some_and(|split| split != "test"),
         };
         let candidate = |(file, content): (&PathBuf, Content)| Candidate {
             files: Files::One(file.clone()),
@@ -85,13 +85,12 @@ fn is_split_file(file: &Path) -> bool {
 
 fn content(file: &Path, kind: LabelKind, like: &[&PathBuf], hints: &Hints) -> Content {
     let holds_labels = match kind {
-        LabelKind::Table if is_split_file(file) => return table_content(file, hints),
+        LabelKind::Table if is_split_file(file) || !has_word(file, &SIDE_WORDS) => return table_content(file, hints),
         _ if has_word(file, &SIDE_WORDS) => false,
         LabelKind::Array if paths::extension(file) == "npy" => {
             let is_alone = || !like.iter().any(|other| is_label_name(other)) && !is_image_name(&paths::folder_of(file));
             is_label_name(file) || is_alone()
         }
-        LabelKind::Table => return table_content(file, hints),
         _ => true,
     };
     if holds_labels { Content::Labels } else { Content::Other }
@@ -115,7 +114,7 @@ fn table_content(file: &Path, hints: &Hints) -> Content {
             .is_some_and(|line| !Cell::parse(line.trim_ascii()).is_number())
     };
     let is_named = table::find(&names, hints.column).is_some();
-    let is_unlabelled = rows > 0 && only_placeholders && has_word(file, &["test", "testing"]);
+    let is_unlabelled = rows > 0 && only_placeholders && named_split(&paths::name(file)) == Some("test");
     let has_numbers = read.is_ok() && rows > 0;
     match () {
         () if is_unlabelled => Content::Other,

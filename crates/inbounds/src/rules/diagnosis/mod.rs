@@ -119,7 +119,7 @@ impl Numbering<'_, '_> {
     fn diagnose(&self, finding: Finding, active: &[&View]) -> Finding {
         let bad = faulty_labels::values(self.culprits);
         if let Some(causes) = bad.iter().map(|value| overflow(*value)).collect::<Option<Vec<_>>>() {
-            return ask(finding.cause(causes.join("; ")).help("correct these records, or remove them"), self.culprits);
+            return self.strays(finding.cause(causes.join("; ")));
         }
         let own = self
             .field
@@ -208,10 +208,7 @@ impl Numbering<'_, '_> {
                     "strays that belong to no class: the other {} fit",
                     counted(self.total() - finding.count, "label")
                 );
-                return self.with_alternatives(
-                    ask(finding.cause(cause).help("correct these records, or remove them"), self.culprits),
-                    None,
-                );
+                return self.with_alternatives(self.strays(finding.cause(cause)), None);
             }
             () if has_room && self.are_classes(&bad) && self.classes().len() as i64 + first == size => (
                 format!(
@@ -250,6 +247,10 @@ impl Numbering<'_, '_> {
             format!("two categories are named {}, and each takes an index", quoted(repeated)),
             "remove or rename one of them, in every split",
         ))
+    }
+
+    fn strays(&self, finding: Finding) -> Finding {
+        ask(finding.help("correct these records, or remove them"), self.culprits)
     }
 
     fn markers(&self, finding: Finding) -> Finding {
