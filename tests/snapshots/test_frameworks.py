@@ -100,7 +100,8 @@ def super_gradients(project):
 def mlperf_retinanet(project):
     config = projects.mlperf_retinanet(project, [1, 264])
     project.write("train.py", "import argparse\n")
-    return [config, "data", "-- python train.py --dataset openimages-mlperf --data-path data"]
+    launch = "-- python train.py --dataset openimages-mlperf --data-path data"
+    return [config, "data", launch, f"--framework mlperf-retinanet {launch}"]
 
 
 @example
