@@ -11,7 +11,7 @@ from torch.nn.utils.rnn import pad_sequence
 from torch.utils.data import DataLoader, Dataset, Subset, TensorDataset
 
 import inbounds
-from inbounds._guard import batches, session
+from inbounds._runtime import batches, session
 
 
 def fault_of(step, loader):
@@ -103,7 +103,7 @@ def test_hooks_come_off_and_workers_outlive_them():
 
 
 def test_a_broken_check_lets_the_op_run(monkeypatch):
-    monkeypatch.setattr("inbounds._guard.preconditions._extremes", lambda tensor: 1 / 0)
+    monkeypatch.setattr("inbounds._runtime.preconditions._extremes", lambda tensor: 1 / 0)
     with inbounds.guard():
         assert loss(torch.tensor([1])).isfinite()
 

@@ -44,5 +44,5 @@ def test_explain_gives_typed_results():
 
 
 def test_the_guard_is_valid_python_3_7():
-    for file in (ROOT / "python/inbounds/_guard").glob("*.py"):
+    for file in (ROOT / "python/inbounds/_runtime").glob("*.py"):
         assert ast.parse(file.read_text(), feature_version=(3, 7)).body

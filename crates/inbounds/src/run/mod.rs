@@ -18,7 +18,7 @@ use crate::request::Request;
 
 macro_rules! guard_files {
     ($($name:literal),*) => {
-        [$(($name, include_str!(concat!("../../../../python/inbounds/_guard/", $name)))),*]
+        [$(($name, include_str!(concat!("../../../../python/inbounds/_runtime/", $name)))),*]
     };
 }
 
@@ -35,7 +35,7 @@ const PACKAGE: [(&str, &str); 11] = guard_files!(
     "session.py",
     "subscripts.py"
 );
-const STARTUP: [(&str, &str); 1] = guard_files!("sitecustomize.py");
+const STARTUP: [(&str, &str); 1] = guard_files!("startup.py");
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -107,7 +107,7 @@ fn unpack(folder: &Path, keep_compile: bool) -> io::Result<()> {
         std::fs::write(folder.join("records/keep-compile"), "")?;
     }
     PACKAGE.iter().try_for_each(|(name, text)| std::fs::write(package.join(name), text))?;
-    STARTUP.iter().try_for_each(|(name, text)| std::fs::write(folder.join(name), text))
+    STARTUP.iter().try_for_each(|(_, text)| std::fs::write(folder.join("sitecustomize.py"), text))
 }
 
 fn command(options: &Options, guard: &Path) -> io::Result<Command> {

@@ -6,11 +6,11 @@ import os
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING
 
-from . import _results
-from ._distribute import distribute
+from . import results
+from .distribute import distribute
 
 if TYPE_CHECKING:
-    from ._distribute import Executor
+    from .distribute import Executor
 
 
 def flags(**options: object) -> list[str]:
@@ -54,7 +54,7 @@ def check(
     jobs: int | None = None,
     launch: Sequence[str] = (),
     executor: Executor | None = None,
-) -> _results.Report:
+) -> results.Report:
     """Check a config, script, dataset or folder, as `inbounds check` does with the flags of the same names.
 
     With `executor`, a Dask client or a `concurrent.futures` executor, its workers read the files. They need the same
@@ -62,7 +62,7 @@ def check(
 
     A fault in the project is part of the result. Only arguments that the command would refuse raise `ValueError`.
     """
-    from . import _native
+    from .. import _native
 
     args = positional(path) + flags(
         framework=framework,
@@ -83,4 +83,4 @@ def check(
     job = _native.Job(args)
     if executor is not None:
         distribute(job, executor)
-    return _results.report(*job.finish())
+    return results.report(*job.finish())

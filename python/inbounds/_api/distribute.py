@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Callable
 if TYPE_CHECKING:
     from typing import Protocol
 
-    from ._native import Job
+    from .._native import Job
 
     class Executor(Protocol):
         """A Dask client, or any `concurrent.futures` executor."""
@@ -21,7 +21,7 @@ IN_FLIGHT = 1024
 
 
 def scan_part(part: str) -> str:
-    from . import _native
+    from .. import _native
 
     return _native.scan_part(part)
 

@@ -1,0 +1,1 @@
+"""The public calls. Apart from the command itself, only they use the native module."""
