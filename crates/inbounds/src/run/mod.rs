@@ -2,6 +2,7 @@
 
 mod child;
 mod records;
+mod runtime;
 
 use std::ffi::OsString;
 use std::io;
@@ -15,27 +16,6 @@ use crate::output::{json, terminal};
 use crate::paths;
 use crate::report::Report;
 use crate::request::Request;
-
-macro_rules! guard_files {
-    ($($name:literal),*) => {
-        [$(($name, include_str!(concat!("../../../../python/inbounds/_runtime/", $name)))),*]
-    };
-}
-
-const PACKAGE: [(&str, &str); 11] = guard_files!(
-    "__init__.py",
-    "attribution.py",
-    "batches.py",
-    "errors.py",
-    "faults.py",
-    "hooks.py",
-    "preconditions.py",
-    "process.py",
-    "samples.py",
-    "session.py",
-    "subscripts.py"
-);
-const STARTUP: [(&str, &str); 1] = guard_files!("startup.py");
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -78,7 +58,7 @@ pub fn run(options: &Options) -> u8 {
     let folder = match tempfile::Builder::new()
         .prefix("inbounds-")
         .tempdir()
-        .and_then(|folder| unpack(folder.path(), options.keep_compile).map(|()| folder))
+        .and_then(|folder| runtime::unpack(folder.path(), options.keep_compile).map(|()| folder))
     {
         Ok(folder) => folder,
         Err(error) => return fail(&format!("cannot unpack the guard in {}: {error}", std::env::temp_dir().display())),
@@ -97,17 +77,6 @@ pub fn run(options: &Options) -> u8 {
     }
     tell(&records.text(status.success(), options.keep_compile));
     child::exit_like(status)
-}
-
-fn unpack(folder: &Path, keep_compile: bool) -> io::Result<()> {
-    let package = folder.join("_inbounds_guard");
-    std::fs::create_dir(&package)?;
-    std::fs::create_dir(folder.join("records"))?;
-    if keep_compile {
-        std::fs::write(folder.join("records/keep-compile"), "")?;
-    }
-    PACKAGE.iter().try_for_each(|(name, text)| std::fs::write(package.join(name), text))?;
-    STARTUP.iter().try_for_each(|(_, text)| std::fs::write(folder.join("sitecustomize.py"), text))
 }
 
 fn command(options: &Options, guard: &Path) -> io::Result<Command> {
