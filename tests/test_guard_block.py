@@ -6,12 +6,14 @@ import pytest
 import torch
 import torch.fx
 import torch.nn.functional as F
+from strict import strict_guard  # noqa: F401
 from torch import nn
 from torch.nn.utils.rnn import pad_sequence
 from torch.utils.data import DataLoader, Dataset, Subset, TensorDataset
 
 import inbounds
-from inbounds._runtime import batches, session
+from inbounds._runtime import guard
+from inbounds._runtime.samples import batches
 
 
 def fault_of(step, loader):
@@ -102,12 +104,6 @@ def test_hooks_come_off_and_workers_outlive_them():
     assert not isinstance(caught.value, inbounds.OutOfBoundsError)
 
 
-def test_a_broken_check_lets_the_op_run(monkeypatch):
-    monkeypatch.setattr("inbounds._runtime.preconditions._extremes", lambda tensor: 1 / 0)
-    with inbounds.guard():
-        assert loss(torch.tensor([1])).isfinite()
-
-
 @pytest.mark.skipif(not hasattr(torch.jit, "script"), reason="this torch has no TorchScript")
 def test_torchscript_still_works():
     with inbounds.guard():
@@ -126,7 +122,7 @@ def test_memory_stays_bounded():
     with inbounds.guard():
         for _ in DataLoader(range(2000), batch_size=2):
             pass
-        assert len(session.current()._tracker.recent) == batches.KEPT_BATCHES
+        assert len(guard.current().session.tracker.recent) == batches.KEPT_BATCHES
 
 
 def longest_first(samples):

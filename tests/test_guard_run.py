@@ -9,6 +9,7 @@ import textwrap
 
 import pytest
 from conftest import BINARY, coco, rtdetr
+from strict import strict_guard  # noqa: F401
 
 DATA = """
 import sys, torch

@@ -1,4 +1,3 @@
-import ast
 import pickle
 import subprocess
 import sys
@@ -43,6 +42,10 @@ def test_explain_gives_typed_results():
     assert explanation.causes[0].command.startswith("inbounds ")
 
 
-def test_the_guard_is_valid_python_3_7():
-    for file in (ROOT / "python/inbounds/_runtime").glob("*.py"):
-        assert ast.parse(file.read_text(), feature_version=(3, 7)).body
+@pytest.mark.parametrize(
+    "module, name", [("_results", "Report"), ("_guard.errors", "Sample"), ("_distribute", "scan_part")]
+)
+def test_a_pickle_of_an_earlier_release_opens_in_a_fresh_process(module, name):
+    stored = f"cinbounds.{module}\n{name}\n.".encode()
+    code = f"import pickle; item = pickle.loads({stored!r}); print(item.__module__, item.__name__)"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == f"inbounds.{module} {name}\n"

@@ -10,7 +10,7 @@ import sys
 from types import ModuleType
 
 from .. import _runtime
-from .._runtime import errors
+from .._runtime import errors, record
 from . import distribute, results
 
 
@@ -22,7 +22,7 @@ def _keep(name: str, module: ModuleType, *members: object) -> None:
 
 def keep() -> None:
     _keep("inbounds._guard", _runtime)
-    _keep("inbounds._guard.errors", errors, errors.OutOfBoundsError, errors.Sample)
+    _keep("inbounds._guard.errors", errors, errors.OutOfBoundsError, record.Sample)
     _keep("inbounds._distribute", distribute, distribute.scan_part)
     _keep(
         "inbounds._results",

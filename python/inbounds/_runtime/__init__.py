@@ -1,25 +1,5 @@
-"""The run-time guard. It runs in the user's interpreter, so it is pure Python 3.7 and imports torch only on demand.
+"""What runs in the user's interpreter: pure Python 3.7 that imports only itself, the standard library and torch.
 
-`inbounds run` carries a copy of this package under another name, so its imports must stay relative and inside it.
+`inbounds run` carries a copy of this folder under another name, so its imports are relative. Every guarded Python
+process imports this file, with or without torch, so it stays empty.
 """
-
-from __future__ import annotations
-
-from collections.abc import Iterator
-from contextlib import contextmanager
-
-from .errors import OutOfBoundsError, Sample
-
-__all__ = ["OutOfBoundsError", "Sample", "guard"]
-
-
-@contextmanager
-def guard() -> Iterator[None]:
-    """Check every risky PyTorch op in this block, and raise `OutOfBoundsError` in place of a faulty one.
-
-    The kernel never starts, so the GPU stays usable. Code under `torch.compile` runs eagerly inside the block.
-    """
-    from . import session
-
-    with session.raising():
-        yield

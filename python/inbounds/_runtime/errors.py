@@ -2,17 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from typing import Any
-
-
-@dataclass(frozen=True)
-class Sample:
-    """Where a bad value came from. `evidence` is "fetch", "content", "length", "value", "row" or "guess"."""
-
-    index: int
-    file: str | None
-    evidence: str
+from .record import Fault, Sample
 
 
 class OutOfBoundsError(IndexError, RuntimeError):
@@ -30,17 +20,29 @@ class OutOfBoundsError(IndexError, RuntimeError):
     sample: Sample | None = None
 
 
-def fill(error: OutOfBoundsError, record: dict[str, Any]) -> OutOfBoundsError:
-    for name in ("op", "value", "bound", "path", "line", "source", "module", "step", "rank"):
-        setattr(error, name, record[name])
-    sample = record["sample"]
-    error.sample = sample and Sample(sample["index"], sample["file"], sample["evidence"])
-    return error
+def fill(error: OutOfBoundsError, fault: Fault) -> None:
+    error.op = fault.op
+    error.value = fault.value
+    error.bound = fault.bound
+
+    error.path = fault.site.path
+    error.line = fault.site.line
+    error.source = fault.site.source
+    error.module = fault.module
+
+    error.rank = fault.rank
+    error.step = fault.attribution.step
+    error.sample = fault.attribution.sample
 
 
-def describe(record: dict[str, Any]) -> str:
-    facts = [f"{record['message']} ({record['op']})", f"at {record['path']}:{record['line']}: {record['source']}"]
-    facts += [f"{name}: {record[name]}" for name in ("module", "step", "rank") if record[name] is not None]
-    if record["sample"]:
-        facts.append("sample: " + record["sample"]["description"])
-    return "\n  ".join(facts)
+def describe(fault: Fault) -> str:
+    site, attribution = fault.site, fault.attribution
+    lines = [f"{fault.message} ({fault.op})", f"at {site.path}:{site.line}: {site.source}"]
+
+    for name, fact in (("module", fault.module), ("step", attribution.step), ("rank", fault.rank)):
+        if fact is not None:
+            lines.append(f"{name}: {fact}")
+    if attribution.sample is not None:
+        lines.append(f"sample: {attribution.description}")
+
+    return "\n  ".join(lines)

@@ -1,0 +1,62 @@
+"""Hooks an op at its Python entry point."""
+
+from __future__ import annotations
+
+from contextlib import ExitStack
+from typing import Any, Callable, Dict, Tuple
+
+import torch
+from torch import Tensor
+
+from ..ops import Op, Violation
+from ..patch import Function, patch
+from ..swallowed import swallow
+
+# Called in an op's place, with a function that runs the op, and its arguments.
+Intercept = Callable[[Op, Function, Tuple[Any, ...], Dict[str, Any]], Any]
+
+
+def wrap(owner: Any, name: str, op: Op, intercept: Intercept, undo: ExitStack) -> None:
+    if not hasattr(owner, name):
+        return
+
+    is_compiling = getattr(getattr(torch, "compiler", None), "is_compiling", lambda: False)
+    op = _accepting_input(op)
+
+    def checked(run: Function) -> Function:
+        def call(*args: Any, **kwargs: Any) -> Any:
+            # A check would become part of the graph.
+            if is_compiling():
+                return run(*args, **kwargs)
+            return intercept(op, run, args, kwargs)
+
+        return call
+
+    patch(undo, owner, name, checked)
+    if owner is not Tensor:
+        _pass_for_builtin(owner, name)
+
+
+def _accepting_input(op: Op) -> Op:
+    """Python calls the first argument `input`, where ATen and the rules call it `self`."""
+
+    def rule(*args: Any, **kwargs: Any) -> Violation | None:
+        if "input" in kwargs:
+            args = (kwargs.pop("input"), *args)
+        return op.rule(*args, **kwargs)
+
+    return Op(op.name, rule)
+
+
+def _pass_for_builtin(module: Any, name: str) -> None:
+    wrapper = getattr(module, name)
+
+    # Pickle finds a function by these two names.
+    wrapper.__module__ = module.__name__
+    wrapper.__qualname__ = name
+
+    # TorchScript knows built-in functions by identity, and cannot compile a wrapper.
+    try:
+        torch.jit._builtins._register_builtin(wrapper, "aten::" + name)
+    except AttributeError as error:
+        swallow(error, "tell TorchScript of a wrapper")

@@ -1,0 +1,146 @@
+"""The facts of a fault, and the files that bring them to `inbounds run`. Nothing else writes JSON."""
+
+from __future__ import annotations
+
+import json
+import math
+import os
+import socket
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+from .swallowed import swallow
+
+_ATTACHED = "_inbounds_fault"
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Where a bad value came from. `evidence` is "fetch", "content", "length", "value", "row" or "guess"."""
+
+    index: int
+    file: str | None
+    evidence: str
+
+
+@dataclass(frozen=True)
+class Line:
+    path: str | None = None
+    line: int | None = None
+    source: str | None = None
+
+
+@dataclass(frozen=True)
+class Attribution:
+    """What is known of the data behind a fault."""
+
+    sample: Sample | None = None
+    description: str = ""
+    """The sample and its evidence, in words."""
+    step: int | None = None
+    batch: list[int] = field(default_factory=list)
+
+
+@dataclass
+class Fault:
+    op: str
+    message: str
+    value: float | None
+    bound: int | None
+    time: float
+    site: Line
+    through: list[Line]
+    """The lines of libraries between the site and the op, innermost first."""
+    lenient: bool
+    """Whether the GPU lets it through without an assert."""
+    on_cpu: bool
+    repeat: bool
+    """Whether this op has been faulty at this site before."""
+    module: str | None = None
+    rank: int | None = None
+    attribution: Attribution = field(default_factory=Attribution)
+
+
+def attach(carrier: object, fault: Fault) -> None:
+    """Keep a fault on an error. As plain data, since the error may be unpickled where this package is absent."""
+    setattr(carrier, _ATTACHED, asdict(fault))
+
+
+def attached(carrier: object) -> Fault | None:
+    plain = getattr(carrier, _ATTACHED, None)
+    if plain is None:
+        return None
+
+    fault = Fault(**plain)
+    fault.site = Line(**plain["site"])
+    fault.through = [Line(**line) for line in plain["through"]]
+
+    attribution = plain["attribution"]
+    sample = attribution["sample"] and Sample(**attribution["sample"])
+    fault.attribution = Attribution(**{**attribution, "sample": sample})
+    return fault
+
+
+def _json(fault: Fault) -> dict[str, Any]:
+    """The shape that `records.rs` reads."""
+    attribution = fault.attribution
+    sample = None
+    if attribution.sample is not None:
+        sample = {**asdict(attribution.sample), "description": attribution.description}
+
+    # JSON has no NaN or infinity. The message still names them.
+    value = fault.value
+    if isinstance(value, float) and not math.isfinite(value):
+        value = None
+
+    return {
+        "op": fault.op,
+        "message": fault.message,
+        "value": value,
+        "bound": fault.bound,
+        "time": fault.time,
+        **asdict(fault.site),
+        "through": [asdict(line) for line in fault.through],
+        "module": fault.module,
+        "rank": fault.rank,
+        "sample": sample,
+        "step": attribution.step,
+        "batch": attribution.batch,
+    }
+
+
+class Folder:
+    """The records of one run, shared by all its processes. A file's extension says what kind it is."""
+
+    def __init__(self, path: str) -> None:
+        self._path = path
+
+    def write(self, kind: str, fault: Fault, label: object = "") -> None:
+        """Replaces this process's record of the same kind and label."""
+        path = self._own_file(kind, label)
+        try:
+            # The process may be killed at any moment, and half a record is of no use.
+            with open(path + ".part", "wb") as file:
+                file.write(json.dumps(_json(fault), ensure_ascii=False).encode("utf-8", "replace"))
+            os.replace(path + ".part", path)
+        except Exception as error:
+            swallow(error, "write a record")
+
+    def remove(self, kind: str) -> None:
+        try:
+            os.remove(self._own_file(kind, ""))
+        except OSError as error:
+            swallow(error, "remove a record")
+
+    def mark(self, name: str) -> None:
+        """Note a fact about the whole run. Processes share the file, so workers do not pile them up."""
+        try:
+            open(os.path.join(self._path, name), "w").close()
+        except OSError as error:
+            swallow(error, "write a record")
+
+    def is_marked(self, name: str) -> bool:
+        return os.path.exists(os.path.join(self._path, name))
+
+    def _own_file(self, kind: str, label: object) -> str:
+        return os.path.join(self._path, f"{socket.gethostname()}-{os.getpid()}-{label}.{kind}")

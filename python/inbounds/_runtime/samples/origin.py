@@ -1,0 +1,74 @@
+"""Describes a sample: its index, its file, and enough of its fields to find it again in a batch."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from torch.utils import data
+
+from .fields import extremes, field_name
+
+PATH_KEYS = ("file_name", "filename", "path", "file", "im_file", "img_path", "image_path", "filepath")
+PATH_LISTS = ("samples", "imgs", "im_files", "files", "paths", "image_paths")
+
+
+@dataclass
+class Origin:
+    """One sample, as the process that loaded it knew it."""
+
+    index: int
+    file: str | None
+    stream: str | None
+    """Set when `index` is a position in a stream, and says whose."""
+    lengths: dict[str, int] = field(default_factory=dict)
+    extremes: set[int] = field(default_factory=set)
+    """The least and the greatest value of each field of integers."""
+
+    def measure(self, fields: list[tuple[str, Any]]) -> None:
+        for path, leaf in fields:
+            if not isinstance(leaf, int) and getattr(leaf, "ndim", None) != 0:
+                self.lengths[field_name(path)] = len(leaf)
+            self.extremes.update(extremes(leaf))
+
+
+def origin(dataset: Any, index: Any, sample: Any, opened: str | None = None, stream: str | None = None) -> Origin:
+    """Where a sample came from. `opened` is the file that loading it opened."""
+    while isinstance(dataset, data.Subset):
+        dataset, index = dataset.dataset, dataset.indices[index]
+
+    file = _named_file(sample)
+    if file is None:
+        file = opened or _listed_file(dataset, index)
+    return Origin(int(index), file, stream)
+
+
+def _named_file(sample: Any) -> str | None:
+    if not isinstance(sample, Mapping):
+        return None
+
+    for key in PATH_KEYS:
+        name = sample.get(key)
+        if isinstance(name, (str, os.PathLike)):
+            return str(name)
+    return None
+
+
+def _listed_file(dataset: Any, index: Any) -> str | None:
+    if not isinstance(index, int):
+        return None
+
+    attributes = getattr(dataset, "__dict__", {})
+    for name in PATH_LISTS:
+        entries = attributes.get(name)
+        if not isinstance(entries, list) or index >= len(entries):
+            continue
+
+        entry = entries[index]
+        if isinstance(entry, (tuple, list)):
+            entry = entry[0]
+        if isinstance(entry, (str, os.PathLike)):
+            return str(entry)
+    return None
