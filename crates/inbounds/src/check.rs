@@ -1,15 +1,15 @@
 //! The pipeline: config, plan, scan, rules.
 
-use indicatif::{ProgressBar, ProgressStyle};
+use std::path::Path;
 
-use crate::finding::{Effect, Finding};
-use crate::place::Place;
+use indicatif::ProgressBar;
+
+use crate::finding::{Effect, Finding, Place, Report};
 use crate::plan::Plan;
-use crate::report::Report;
 use crate::request::Request;
 use crate::rules::{self, Evidence};
-use crate::scan::{Scanner, Tally};
-use crate::{fix, frameworks, locate, parallel, paths, settings_file};
+use crate::scan::{Driver, Scanner, Tally};
+use crate::{catalogue, frameworks, locate, parallel, paths, repair_marker, settings_file};
 
 /// A plan with a tally for each of its sources.
 pub struct Checked {
@@ -17,91 +17,100 @@ pub struct Checked {
     pub tallies: Vec<Tally>,
 }
 
-pub fn plan(request: &Request) -> Plan {
-    parallel::with_deep_stack(|| frameworks::plan(request))
-}
-
-/// Progress is drawn on standard error, and only if that is a terminal.
-pub fn scanner(request: &Request, show_progress: bool) -> Scanner {
-    let mut scanner = Scanner::quiet(request.jobs.map_or_else(parallel::cores, usize::from), request.deep);
-    if let (true, Ok(style)) = (show_progress, ProgressStyle::with_template("{bar:24} {percent:>3}% {wide_msg}")) {
-        scanner.progress = ProgressBar::new(1).with_style(style);
-    }
-    scanner
-}
-
-impl Checked {
-    pub fn new(plan: Plan, scanner: &Scanner) -> Self {
-        let tallies = plan.sources.iter().map(|source| scanner.scan(source)).collect();
-        scanner.progress.finish_and_clear();
-        Self { plan, tallies }
-    }
-
-    pub fn report(&self, request: &Request) -> Report {
-        let evidence = Evidence::new(&self.plan, &self.tallies);
-        let mut report = Report::new(&evidence, rules::apply(&evidence));
-        match settings_file::find(request).map(|path| settings_file::read(&path)).transpose() {
-            Ok(settings) => {
-                let stated = settings.map(|(settings, _)| settings.rules).unwrap_or_default();
-                let (select, ignore) = if request.select.is_empty() {
-                    (&stated.select, &stated.ignore[..])
-                } else {
-                    (&request.select, &[][..])
-                };
-                report.filter(select, &[ignore, &request.ignore].concat());
-                report.strict = request.strict || stated.strict;
-            }
-            Err(problem)
-                if report.findings.iter().all(|finding| finding.message != Finding::unreadable(&problem).message) =>
-            {
-                report.findings.push(Finding::unreadable(&problem))
-            }
-            Err(_) => {}
-        }
-        for finding in report.findings.iter_mut().filter(|finding| finding.effect.is_error()) {
-            finding.command = Some(request.fix_command(
-                finding.remedies.first().filter(|remedy| !remedy.is_manual()).map_or(&[], |remedy| &remedy.needs),
-            ));
-        }
-        locate::locate(
-            report.findings.iter_mut().flat_map(|finding| finding.locations.iter_mut().chain(&mut finding.related)),
-        );
-        report
-    }
+pub fn check(request: &Request, progress: &ProgressBar) -> Report {
+    Checked::new(guarded_plan(request), &scanner(request, progress)).report(request)
 }
 
 /// Checks a project that the user did not name, unless no framework or no labels are found for it.
-pub fn if_recognised(request: &Request, show_progress: bool) -> Option<Report> {
+pub fn if_recognised(request: &Request, progress: &ProgressBar) -> Option<Report> {
     let plan = guarded_plan(request);
-    let has_substance = !plan.sources.is_empty() || plan.faults.iter().any(|fault| fault.effect.is_error());
-    (plan.framework.is_some() && has_substance)
-        .then(|| Checked::new(plan, &scanner(request, show_progress)).report(request))
+    let has_error = plan.faults.iter().any(|fault| fault.effect.is_error());
+    if plan.framework.is_none() || (plan.sources.is_empty() && !has_error) {
+        return None;
+    }
+
+    Some(Checked::new(plan, &scanner(request, progress)).report(request))
 }
 
-pub fn check(request: &Request, show_progress: bool) -> Report {
-    Checked::new(guarded_plan(request), &scanner(request, show_progress)).report(request)
+pub fn plan(request: &Request) -> Plan {
+    parallel::with_deep_stack(|| frameworks::plan(request, catalogue::get()))
 }
 
 /// The plan, with a fault for any repair in or above the project that has not finished.
 pub fn guarded_plan(request: &Request) -> Plan {
     let mut plan = plan(request);
-    let starts: Vec<_> = [".".as_ref()]
-        .into_iter()
-        .chain(plan.sources.iter().map(|source| source.files.path()))
-        .map(paths::absolute)
-        .collect();
-    if let Some(root) = starts.iter().flat_map(|start| start.ancestors()).find(|root| fix::journal::is_unfinished(root))
-    {
-        let finding = Finding::new(
-            &rules::unfinished_fix::RULE,
-            Effect::Unknown,
-            "a fix is running or was interrupted, so the files may be half repaired",
-        );
-        plan.faults.push(
-            finding
-                .at([Place::file(root.join(fix::journal::FOLDER))])
-                .help(format!("run `inbounds fix --undo` in {} to roll it back", paths::shown(root))),
-        );
+
+    let mut starts = vec![paths::absolute(Path::new("."))];
+    starts.extend(plan.sources.iter().map(|source| paths::absolute(source.files.path())));
+    let mut folders = starts.iter().flat_map(|start| start.ancestors());
+    if let Some(root) = folders.find(|folder| repair_marker::is_unfinished(folder)) {
+        plan.faults.push(unfinished_fix(root));
     }
     plan
+}
+
+fn unfinished_fix(root: &Path) -> Finding {
+    let message = "a fix is running or was interrupted, so the files may be half repaired";
+    Finding::new(&rules::unfinished_fix::RULE, Effect::Unknown, message)
+        .at([Place::file(root.join(repair_marker::FOLDER))])
+        .help(format!("run `inbounds fix --undo` in {} to roll it back", paths::shown(root)))
+}
+
+pub fn scanner(request: &Request, progress: &ProgressBar) -> Scanner {
+    let jobs = request.jobs.map_or_else(parallel::cores, usize::from);
+    Scanner { jobs, deep: request.deep, progress: progress.clone() }
+}
+
+impl Checked {
+    pub fn new(plan: Plan, scanner: &Scanner) -> Self {
+        let tallies = Driver::default().finish(&plan.sources, scanner);
+        Self { plan, tallies }
+    }
+
+    pub fn evidence(&self) -> Evidence<'_> {
+        Evidence::new(&self.plan, &self.tallies)
+    }
+
+    pub fn report(&self, request: &Request) -> Report {
+        let mut report = rules::report(&self.evidence(), &catalogue::get().rules);
+        choose_rules(&mut report, request);
+
+        for finding in &mut report.findings {
+            if finding.effect.is_error() {
+                let flags = finding.remedies.first().and_then(|remedy| remedy.flags());
+                finding.command = Some(request.fix_command(&flags.unwrap_or_default()));
+            }
+        }
+
+        let findings = report.findings.iter_mut();
+        locate::locate(findings.flat_map(|finding| finding.locations.iter_mut().chain(&mut finding.related)));
+        report
+    }
+}
+
+/// Applies `--select`, `--ignore` and `--strict`, and their counterparts in `inbounds.toml`.
+fn choose_rules(report: &mut Report, request: &Request) {
+    let file = settings_file::find(request);
+    let mut stated = match file.map(|path| settings_file::read(&path, catalogue::get())) {
+        None => settings_file::RuleSettings::default(),
+        Some(Ok((settings, _))) => settings.rules,
+        Some(Err(problem)) => {
+            // The plan has said so already if it needed the file.
+            let unreadable = Finding::unreadable(&problem);
+            if report.findings.iter().all(|finding| finding.message != unreadable.message) {
+                report.findings.push(unreadable);
+            }
+            return;
+        }
+    };
+
+    // `--select` replaces the file's whole choice, whereas `--ignore` adds to it.
+    if !request.select.is_empty() {
+        stated.select.clone_from(&request.select);
+        stated.ignore.clear();
+    }
+    stated.ignore.extend_from_slice(&request.ignore);
+
+    report.filter(&stated.select, &stated.ignore);
+    report.strict = request.strict || stated.strict;
 }

@@ -19,7 +19,7 @@ pub const TARGETS: &[(&str, Target)] = &[
     ("checkpoint", read_checkpoint),
     ("coco", read_coco),
     ("delimited", |bytes, folder| scan(bytes, &folder.join("a.csv"), [Format::Table(Column::default())])),
-    ("explain", |bytes, _| drop(explain::explain_bytes(bytes))),
+    ("explain", |bytes, _| drop(crate::output::explain::text(&explain::explain_bytes(bytes)))),
     ("json", read_json),
     ("mask", |bytes, folder| scan(bytes, &folder.join("a.png"), [Format::Mask(Pixels::Grey)])),
     ("npy", read_array),

@@ -5,8 +5,8 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
+use crate::finding::{InFile, Problem};
 use crate::limits;
-use crate::place::{InFile, Problem};
 
 pub const BOM: &[u8] = b"\xef\xbb\xbf";
 

@@ -2,6 +2,7 @@
 //!
 //! The library's whole public interface is [`run`]. Programs should read the command's JSON output.
 
+mod catalogue;
 mod check;
 mod cli;
 mod config;
@@ -14,14 +15,14 @@ mod frameworks;
 mod fuzzing;
 mod init;
 mod input;
+mod json;
 mod limits;
 mod locate;
 mod output;
 mod parallel;
 mod paths;
-mod place;
 mod plan;
-mod report;
+mod repair_marker;
 mod request;
 mod rules;
 mod run;

@@ -1,7 +1,7 @@
 //! Turns byte offsets into lines, columns and the text around them.
 
+use crate::finding::{Excerpt, Milestone, Place, Problem, Span};
 use crate::input::{Input, text_of};
-use crate::place::{Excerpt, Milestone, Place, Problem, Span};
 use crate::words::{clipped, printable};
 
 const CONTEXT_BEFORE: u64 = 56;

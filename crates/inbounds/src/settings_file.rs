@@ -7,8 +7,8 @@ use serde::Deserialize;
 use toml::Spanned;
 
 use crate::config::ConfigFile;
+use crate::finding::Problem;
 use crate::paths;
-use crate::place::Problem;
 use crate::request::{LabelKind, Request};
 
 pub const NAME: &str = "inbounds.toml";
@@ -79,7 +79,7 @@ pub fn find(request: &Request) -> Option<PathBuf> {
     given.into_iter().chain([PathBuf::from(NAME)]).find(|file| file.is_file()).map(|file| paths::tidy(&file))
 }
 
-pub fn read(path: &Path) -> Result<(Settings, ConfigFile), Problem> {
+pub fn read(path: &Path, catalogue: &Catalogue) -> Result<(Settings, ConfigFile), Problem> {
     #[derive(Deserialize)]
     struct Versioned {
         version: Option<i64>,
@@ -98,9 +98,19 @@ pub fn read(path: &Path) -> Result<(Settings, ConfigFile), Problem> {
     }
     let settings: Settings = toml::from_str(&file.text).map_err(invalid)?;
     if let Some(unknown) =
-        settings.rules.select.iter().chain(&settings.rules.ignore).find(|name| crate::rules::named(name).is_none())
+        settings.rules.select.iter().chain(&settings.rules.ignore).find(|name| catalogue.rule(name).is_none())
     {
         return Err(Problem::new(path, format!("there is no rule named {unknown:?}; `inbounds rule` lists them")));
     }
     Ok((settings, file))
+}
+
+pub struct Catalogue {
+    pub rules: Vec<&'static crate::finding::Rule>,
+}
+
+impl Catalogue {
+    pub fn rule(&self, name: &str) -> Option<&'static crate::finding::Rule> {
+        self.rules.iter().copied().find(|rule| rule.name == name)
+    }
 }

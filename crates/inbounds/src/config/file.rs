@@ -5,9 +5,9 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::Origin;
+use crate::finding::{Problem, Span};
 use crate::input::{Input, text_of};
 use crate::limits;
-use crate::place::{Problem, Span};
 
 pub struct ConfigFile {
     pub path: Arc<Path>,

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::{Node, Value, yaml};
-use crate::place::Problem;
+use crate::finding::Problem;
 use crate::{limits, paths};
 
 /// A merged config, with what went into it and what could not.

@@ -6,10 +6,10 @@ use std::sync::Arc;
 use jiter::{Jiter, JiterError, JsonErrorType, Peek};
 
 use super::{Map, Node, Origin, Value};
-use crate::formats::json::{self, Scalar};
+use crate::finding::{Problem, Span};
 use crate::input::Input;
+use crate::json::{self, Scalar};
 use crate::limits;
-use crate::place::{Problem, Span};
 
 pub fn read(path: &Path) -> Result<Node, Problem> {
     parse(&Input::open(path)?)

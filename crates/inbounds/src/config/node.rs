@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use crate::place::{Place, Span};
+use crate::finding::{Place, Span};
 
 pub type Map = indexmap::IndexMap<String, Node>;
 
@@ -81,8 +81,6 @@ pub struct Call {
     pub kwargs: Map,
     /// Whether `*args` or `**kwargs` may have passed more.
     pub open: bool,
-    /// Whether it is under a condition that could not be decided.
-    pub uncertain: bool,
     pub origin: Origin,
 }
 

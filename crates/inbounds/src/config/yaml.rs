@@ -8,9 +8,9 @@ use granit_parser::{Event, Parser, ScalarStyle, Tag};
 use regex::Regex;
 
 use super::{ConfigFile, Map, Node, Origin, Value};
+use crate::finding::{Problem, Span};
 use crate::input::Input;
 use crate::limits;
-use crate::place::{Problem, Span};
 
 pub fn read(path: &Path) -> Result<Node, Problem> {
     parse(&ConfigFile::read(path)?)

@@ -241,17 +241,16 @@ static CAUSES: &[Cause] = &[
     },
 ];
 
-pub fn run_command(launch: &[String]) -> String {
-    if launch.is_empty() {
-        "inbounds run -- YOUR TRAINING COMMAND".to_owned()
-    } else {
-        format!("inbounds run -- {}", words::command(launch))
-    }
+/// A likely cause, and the command that tests it.
+pub struct Suggestion {
+    pub text: &'static str,
+    pub command: String,
+    pub is_frameworks_own: bool,
 }
 
-pub fn ranked(explanation: &Explanation) -> Vec<(&'static Cause, String)> {
+pub fn ranked(explanation: &Explanation) -> Vec<Suggestion> {
     let trusted = explanation.traceback.iter().filter(|traceback| traceback.trusted).map(|traceback| &traceback.text);
-    let evidence: Vec<_> = explanation.quote.iter().map(|(line, _)| line).chain(trusted).collect();
+    let evidence: Vec<_> = explanation.quote.iter().map(|quote| &quote.line).chain(trusted).collect();
     let is_clued = |cause: &Cause| cause.clues.iter().any(|clue| evidence.iter().any(|text| text.contains(clue)));
     let applies = |cause: &&Cause| {
         (!cause.needs_clue || is_clued(cause))
@@ -280,7 +279,15 @@ pub fn ranked(explanation: &Explanation) -> Vec<(&'static Cause, String)> {
             "inbounds check YOUR_LABELS --num-classes {}",
             explanation.bound.filter(|bound| *bound > 0).map_or("N".to_owned(), |bound| bound.to_string())
         ),
-        Next::Run => run_command(launch),
+        Next::Run => explanation.run_command(),
     };
-    causes.into_iter().take(SHOWN).map(|cause| (cause, command(cause))).collect()
+    causes
+        .into_iter()
+        .take(SHOWN)
+        .map(|cause| Suggestion {
+            text: cause.text,
+            command: command(cause),
+            is_frameworks_own: cause.framework.is_some(),
+        })
+        .collect()
 }

@@ -5,9 +5,9 @@ use std::path::Path;
 
 use serde_json::Value;
 
+use crate::finding::{InFile, Problem};
 use crate::input::{BOM, Encoding};
 use crate::limits;
-use crate::place::{InFile, Problem};
 
 const BLOCK: usize = 1 << 20;
 

@@ -7,10 +7,10 @@ use std::path::Path;
 use png::{BitDepth, ColorType, Encoder};
 
 use super::rewrite::Work;
+use crate::finding::Problem;
 use crate::formats::mask::{self, COLOUR};
 use crate::input::read_whole;
 use crate::limits;
-use crate::place::Problem;
 use crate::plan::Pixels;
 use crate::words::listed;
 

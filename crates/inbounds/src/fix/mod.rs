@@ -1,190 +1,221 @@
 //! Repairs what `check` finds: chooses remedies, splices bytes, and keeps a journal that undoes it all.
 
 mod choose;
-pub mod journal;
+mod journal;
 mod masks;
-mod preview;
 mod rewrite;
 mod splice;
 
 use std::io::{BufWriter, Write};
 use std::path::{Component, Path, PathBuf};
 
-use self::choose::Choice;
+use indicatif::ProgressBar;
+
+use self::choose::Round;
+pub use self::choose::{Choice, Renumbered};
 use self::journal::Store;
-use self::rewrite::{Changes, Job};
+pub use self::rewrite::{Changes, FILES_QUOTED};
+use self::rewrite::{Job, quote_originals};
 use crate::check::{self, Checked};
-use crate::cli::{fail, print};
-use crate::finding::Strategy;
+use crate::finding::{InFile, Problem, Report, Strategy};
 use crate::formats::mask;
-use crate::output::terminal;
-use crate::paths;
-use crate::place::{InFile, Problem};
 use crate::request::Request;
-use crate::words::{counted, printable};
+use crate::scan::Scanner;
+use crate::{paths, repair_marker};
 
 /// One repair can uncover another, as when a corrected class name needs a larger head.
 const ROUNDS: usize = 4;
 
-#[derive(clap::Args)]
 pub struct Options {
-    /// Change a stored value in every split. For colour masks, OLD may be #RRGGBB
-    #[arg(long, value_name = "OLD=NEW", value_parser = mapping, allow_hyphen_values = true)]
-    map: Vec<(i64, i64)>,
-    /// Which repair to make, where there are several
-    #[arg(long, value_enum, conflicts_with = "map")]
-    strategy: Option<Strategy>,
-    /// Write the repair, then check again. Without this, your files are not changed
-    #[arg(long)]
-    apply: bool,
-    /// Write repaired copies under DIR, and leave the originals alone
-    #[arg(long, value_name = "DIR")]
-    output: Option<PathBuf>,
-    /// Restore every byte that the latest repair changed
-    #[arg(long, conflicts_with_all = ["map", "strategy", "apply", "output"])]
-    undo: bool,
+    pub map: Vec<(i64, i64)>,
+    pub strategy: Option<Strategy>,
+    pub mode: Mode,
 }
 
-fn mapping(text: &str) -> Result<(i64, i64), String> {
-    let colour = |text: &str| {
-        u32::from_str_radix(text.strip_prefix('#').filter(|hex| hex.len() == 6)?, 16)
-            .ok()
-            .map(u32::to_be_bytes)
-            .map(|[_, colour @ ..]| mask::colour_value(colour))
-    };
-    let parsed =
-        text.split_once('=').and_then(|(old, new)| old.parse().ok().or_else(|| colour(old)).zip(new.parse().ok()));
-    parsed.ok_or_else(|| "write two integers, such as 255=1".to_owned())
+#[derive(PartialEq)]
+pub enum Mode {
+    Preview,
+    Apply,
+    CopyTo(PathBuf),
+    Undo,
 }
 
-pub fn run(request: &Request, options: &Options) -> u8 {
-    let mut text = String::new();
-    let outcome = carry_out(request, options, &mut text);
-    let code = print(&text, *outcome.as_ref().unwrap_or(&2));
-    outcome.map_or_else(|problem| fail(&problem.to_string()), |_| code)
+pub struct Fixed {
+    /// How many files were restored first, because an earlier repair had been interrupted.
+    pub rolled_back: Option<u64>,
+    pub end: Result<End, Problem>,
 }
 
-fn carry_out(request: &Request, options: &Options, text: &mut String) -> Result<u8, Problem> {
+pub enum End {
+    /// Rolling back was all that `--undo` had to do.
+    RolledBack,
+    Restored(u64),
+    Repaired(Box<Repaired>),
+}
+
+pub struct Repaired {
+    pub rounds: Vec<(Choice, Vec<Changes>)>,
+    pub written: Written,
+    /// What `check` says of the user's own files now.
+    pub report: Report,
+}
+
+pub enum Written {
+    NothingToDo,
+    MapWasApplied,
+    Previewed,
+    Copies { folder: PathBuf, files: u64 },
+    InPlace { mapping: Option<PathBuf> },
+}
+
+impl End {
+    pub fn report(&self) -> Option<&Report> {
+        match self {
+            Self::Repaired(repaired) => Some(&repaired.report),
+            Self::RolledBack | Self::Restored(_) => None,
+        }
+    }
+}
+
+pub fn fix(request: &Request, options: &Options, progress: &ProgressBar) -> Fixed {
+    let mut rolled_back = None;
+    let end = carry_out(request, options, &check::scanner(request, progress), &mut rolled_back);
+    Fixed { rolled_back, end }
+}
+
+fn carry_out(
+    request: &Request,
+    options: &Options,
+    scanner: &Scanner,
+    rolled_back: &mut Option<u64>,
+) -> Result<End, Problem> {
     let here = Path::new(".");
-    let in_place = options.apply && options.output.is_none();
-    let mut store = (journal::is_unfinished(here) || (options.undo && here.join(journal::FOLDER).exists()))
-        .then(|| Store::lock(here))
-        .transpose()?;
-    if let Some(restored) = store.as_mut().map(Store::recover).transpose()?.flatten() {
-        *text += &format!("An interrupted fix was rolled back, restoring {}.\n\n", counted(restored, "file"));
-        if options.undo {
-            return Ok(0);
-        }
-    }
-    if options.undo {
-        let restored = store
-            .as_mut()
-            .map(Store::undo)
-            .transpose()?
-            .flatten()
-            .ok_or_else(|| Problem::new(here, "there is no fix to undo here"))?;
-        *text += &format!("Restored {}.\n", counted(restored, "file"));
-        return Ok(0);
-    }
+    let may_undo = options.mode == Mode::Undo && here.join(repair_marker::FOLDER).exists();
+
     // The lock covers the check too, or two fixes could both decide to shift.
-    if in_place && store.is_none() {
-        store = Some(Store::lock(here)?);
+    let mut store = None;
+    if options.mode == Mode::Apply || may_undo || repair_marker::is_unfinished(here) {
+        *rolled_back = store.insert(Store::lock(here)?).recover()?;
     }
-    let scanner = check::scanner(request, true);
-    let checked = Checked::new(check::plan(request), &scanner);
+
+    if options.mode != Mode::Undo {
+        let repaired = repair(request, options, scanner, store.as_mut())?;
+        return Ok(End::Repaired(Box::new(repaired)));
+    }
+    if rolled_back.is_some() {
+        return Ok(End::RolledBack);
+    }
+    if let Some(store) = &mut store
+        && let Some(restored) = store.undo()?
+    {
+        return Ok(End::Restored(restored));
+    }
+    Err(Problem::new(here, "there is no fix to undo here"))
+}
+
+fn repair(
+    request: &Request,
+    options: &Options,
+    scanner: &Scanner,
+    store: Option<&mut Store>,
+) -> Result<Repaired, Problem> {
+    let checked = Checked::new(check::plan(request), scanner);
     let report = checked.report(request);
-    let mut choice = Choice::new(&checked, &report, options, true)?;
-    let mut jobs = rewrite::jobs(&checked, &choice, &scanner)?;
-    if !options.map.is_empty() && journal::has_applied(here, &options.map, jobs.iter().map(|job| job.path.as_path()))? {
-        *text += "This --map has been applied to these files already, so it was left out. `inbounds fix --undo` takes it back.\n\n";
-        choice = Choice::default();
-        jobs.clear();
+    let choice = Choice::new(&checked, &report, options, Round::First)?;
+    let jobs = rewrite::jobs(&checked, &choice, scanner)?;
+
+    let files = jobs.iter().map(|job| job.path.as_path());
+    if !options.map.is_empty() && journal::has_applied(Path::new("."), &options.map, files)? {
+        return Ok(Repaired { rounds: Vec::new(), written: Written::MapWasApplied, report });
     }
-    match (&options.output, &mut store) {
-        _ if jobs.is_empty() => *text += &preview::text(&choice, &[], request),
-        (Some(folder), _) => {
-            let mut changes = copy_out(&jobs, folder)?;
-            preview::quote_originals(&mut changes);
-            *text += &preview::text(&choice, &changes, request);
-            *text += &format!(
-                "Wrote {} under {}. The originals are unchanged: point your config at the copies.\n",
-                counted(jobs.len() as u64, "file"),
-                printable(&paths::shown(folder))
-            );
+
+    let (mut changes, written) = match (&options.mode, store) {
+        _ if jobs.is_empty() => (Vec::new(), Written::NothingToDo),
+        (Mode::Apply, Some(store)) => return apply(store, request, options, scanner, (choice, jobs)),
+        (Mode::CopyTo(folder), _) => {
+            (copy_out(&jobs, folder)?, Written::Copies { folder: folder.clone(), files: jobs.len() as u64 })
         }
-        (None, Some(store)) if in_place => return apply(store, request, options, (choice, jobs), text),
-        (None, _) => {
-            let mut changes = jobs.iter().map(|job| job.write(&mut std::io::sink())).collect::<Result<Vec<_>, _>>()?;
-            preview::quote_originals(&mut changes);
-            *text += &preview::text(&choice, &changes, request);
-            *text += "Nothing was written. Add --apply to write it; `inbounds fix --undo` then takes it back.\n";
+        _ => {
+            let changes = jobs.iter().map(|job| job.write(&mut std::io::sink()));
+            (changes.collect::<Result<_, _>>()?, Written::Previewed)
         }
-    }
-    *text += &if jobs.is_empty() && choice.left.is_empty() {
-        terminal::without_warnings(&report)
-    } else {
-        terminal::verdict(&report)
     };
-    Ok(report.exit_code())
+    quote_originals(&mut changes);
+    Ok(Repaired { rounds: vec![(choice, changes)], written, report })
 }
 
 fn apply(
     store: &mut Store,
     request: &Request,
     options: &Options,
-    first: (Choice, Vec<Job>),
-    text: &mut String,
-) -> Result<u8, Problem> {
-    let scanner = check::scanner(request, true);
-    let (mut round, mut shown, mut table) = (first, String::new(), Vec::new());
-    let applied = store.transaction(&options.map, |transaction| {
-        for remaining in (0..ROUNDS).rev() {
-            let (choice, jobs) = &mut round;
-            let changes = transaction.replace(jobs)?;
-            let checked = Checked::new(check::plan(request), &scanner);
+    scanner: &Scanner,
+    (mut choice, mut jobs): (Choice, Vec<Job>),
+) -> Result<Repaired, Problem> {
+    store.transaction(&options.map, |transaction| {
+        let (mut rounds, mut table) = (Vec::new(), Vec::new());
+        let report = loop {
+            let changes = transaction.replace(&jobs)?;
             table.extend(choice.table.iter().cloned());
-            let report = checked.report(request);
+            // The last check reports whatever is still left.
             choice.left.clear();
-            shown += &preview::text(choice, &changes, request);
-            *choice = Choice::new(&checked, &report, options, false)?;
-            *jobs = rewrite::jobs(&checked, choice, &scanner)?;
-            if jobs.is_empty() || remaining == 0 {
-                let saved = (!table.is_empty())
-                    .then(|| transaction.keep("mapping.csv", &preview::mapping_table(&table)))
-                    .transpose()?;
-                return Ok(Some((report, saved)));
+            rounds.push((choice, changes));
+
+            let checked = Checked::new(check::plan(request), scanner);
+            let report = checked.report(request);
+            choice = Choice::new(&checked, &report, options, Round::Later)?;
+            jobs = rewrite::jobs(&checked, &choice, scanner)?;
+            if jobs.is_empty() || rounds.len() == ROUNDS {
+                break report;
             }
+        };
+
+        let mut mapping = None;
+        if !table.is_empty() {
+            mapping = Some(transaction.keep("mapping.csv", &mapping_table(&table))?);
         }
-        Ok(None)
-    })?;
-    let Some((report, saved)) = applied else { return Ok(2) };
-    *text += &shown;
-    text.extend(
-        saved.map(|path| format!("Predictions must be mapped back. The old-to-new table is {}\n", paths::shown(&path))),
-    );
-    *text += &format!("Applied; `inbounds fix --undo` restores every byte.\n\n{}", terminal::without_warnings(&report));
-    Ok(report.exit_code())
+        Ok(Repaired { rounds, written: Written::InPlace { mapping }, report })
+    })
+}
+
+fn mapping_table(rows: &[Renumbered]) -> String {
+    let quoted = |text: &str| format!("\"{}\"", text.replace('"', "\"\""));
+
+    let mut text = "split,old,new,name\n".to_owned();
+    for row in rows {
+        text += &format!("{},{},{},{}\n", quoted(&row.split), mask::spelled(row.old), row.new, quoted(&row.name));
+    }
+    text
 }
 
 /// Writes every file of the repaired sources, so that the copy is whole. A failure leaves none behind.
 fn copy_out(jobs: &[Job], folder: &Path) -> Result<Vec<Changes>, Problem> {
-    let mut written = Vec::new();
-    let copied = jobs.iter().filter(|job| !job.removes).map(|job| {
-        let inner: PathBuf =
-            paths::relative(&job.shown).components().filter(|part| matches!(part, Component::Normal(_))).collect();
-        let path = folder.join(inner);
-        std::fs::create_dir_all(paths::folder_of(&path)).in_file(&path)?;
-        let mut file = BufWriter::new(std::fs::File::create_new(&path).in_file(&path)?);
-        written.push(path.clone());
-        let changes = job.write(&mut file)?;
-        if changes.count == 0 {
-            std::io::copy(&mut crate::input::open_regular(&job.path)?.0, &mut file).in_file(&path)?;
+    let (mut all, mut created) = (Vec::new(), Vec::new());
+    for job in jobs.iter().filter(|job| !job.removes) {
+        match copy_one(job, folder, &mut created) {
+            Ok(changes) => all.push(changes),
+            Err(problem) => {
+                for path in created {
+                    let _ = std::fs::remove_file(path);
+                }
+                return Err(problem);
+            }
         }
-        file.flush().in_file(&path).map(|()| changes)
-    });
-    let outcome = copied.collect::<Result<Vec<_>, _>>();
-    if outcome.is_err() {
-        written.iter().for_each(|path| drop(std::fs::remove_file(path)));
     }
-    outcome
+    Ok(all)
+}
+
+fn copy_one(job: &Job, folder: &Path, created: &mut Vec<PathBuf>) -> Result<Changes, Problem> {
+    let mut path = folder.to_owned();
+    path.extend(paths::relative(&job.shown).components().filter(|part| matches!(part, Component::Normal(_))));
+
+    std::fs::create_dir_all(paths::folder_of(&path)).in_file(&path)?;
+    let mut file = BufWriter::new(std::fs::File::create_new(&path).in_file(&path)?);
+    created.push(path.clone());
+
+    let changes = job.write(&mut file)?;
+    if changes.count == 0 {
+        std::io::copy(&mut crate::input::open_regular(&job.path)?.0, &mut file).in_file(&path)?;
+    }
+    file.flush().in_file(&path)?;
+    Ok(changes)
 }

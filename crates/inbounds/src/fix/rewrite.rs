@@ -2,20 +2,20 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::io::Write;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::choose::Choice;
 use super::masks;
 use super::splice::{Splicer, respelled};
 use crate::check::Checked;
-use crate::finding::{Action, Renumbering};
+use crate::finding::{Action, InFile, Place, Problem, Renumbering, Span};
 use crate::formats::cell::Cell;
 use crate::formats::coco::{self, Batch, Id, Record, Section, flags};
 use crate::input::Input;
-use crate::place::{InFile, Place, Problem, Span};
 use crate::plan::{Defect, Format};
 use crate::scan::{self, Collector, Item, Scanner, Sighting, Spot};
+use crate::{locate, paths};
 
 /// What is to be done to the files of one source.
 pub struct Work {
@@ -47,6 +47,22 @@ pub struct Changes {
     pub samples: Vec<(Place, String)>,
 }
 
+impl Changes {
+    pub fn is_behind_link(&self) -> bool {
+        let Ok(real) = self.path.canonicalize() else { return false };
+        !paths::absolute(&self.path).ends_with(paths::relative(&real)) && self.path.ancestors().any(Path::is_symlink)
+    }
+}
+
+/// A diff shows lines of this many files.
+pub const FILES_QUOTED: usize = 5;
+
+/// Reads the lines that the diff will show, which must happen before the files are replaced.
+pub fn quote_originals(changes: &mut [Changes]) {
+    let shown = changes.iter_mut().filter(|changes| changes.count > 0).take(FILES_QUOTED);
+    locate::locate(shown.flat_map(|changes| &mut changes.samples).map(|(place, _)| place));
+}
+
 pub fn jobs(checked: &Checked, choice: &Choice, scanner: &Scanner) -> Result<Vec<Job>, Problem> {
     let (mut jobs, mut works) = (indexmap::IndexMap::<PathBuf, Job>::new(), BTreeMap::new());
     let mut job_for = |shown: &PathBuf, change: &mut dyn FnMut(&mut Job)| {
@@ -54,7 +70,7 @@ pub fn jobs(checked: &Checked, choice: &Choice, scanner: &Scanner) -> Result<Vec
         change(jobs.entry(path.clone()).or_insert_with(|| Job { path, shown: shown.clone(), ..Job::default() }));
         Ok::<_, Problem>(())
     };
-    for action in choice.taken.iter().flat_map(|(remedy, _)| &remedy.actions) {
+    for action in choice.taken.iter().flat_map(|(remedy, _)| remedy.actions()) {
         let source = match action {
             Action::Write(slot, value) => {
                 job_for(&slot.path, &mut |job| {
@@ -69,7 +85,7 @@ pub fn jobs(checked: &Checked, choice: &Choice, scanner: &Scanner) -> Result<Vec
                 })?;
                 continue;
             }
-            Action::Renumber { source, .. } | Action::Tidy { source, .. } | Action::Reindex { source } => *source,
+            Action::Renumber { source, .. } | Action::Tidy { source, .. } | Action::Reindex { source } => source.0,
         };
         let work = works.entry(source).or_insert_with(|| Work {
             format: checked.plan.sources[source].format.clone(),

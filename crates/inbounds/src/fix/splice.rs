@@ -2,8 +2,8 @@
 
 use std::io::Write;
 
+use crate::finding::{InFile, Place, Problem, Span};
 use crate::input::{Encoding, Input};
-use crate::place::{InFile, Place, Problem, Span};
 
 const BLOCK: usize = 1 << 20;
 const SAMPLES: usize = 3;

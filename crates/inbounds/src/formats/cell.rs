@@ -2,9 +2,9 @@
 
 use std::borrow::Cow;
 
-use super::json::{self, Scalar};
+use crate::finding::Span;
 use crate::input::text_of;
-use crate::place::Span;
+use crate::json::{self, Scalar};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Cell<'a> {

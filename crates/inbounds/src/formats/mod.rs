@@ -3,7 +3,6 @@
 pub mod cell;
 pub mod checkpoint;
 pub mod coco;
-pub mod json;
 pub mod mask;
 pub mod nifti;
 pub mod npy;

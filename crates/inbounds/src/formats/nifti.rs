@@ -6,8 +6,8 @@ use std::path::Path;
 use nifti::{Endianness, NiftiHeader, NiftiType};
 
 use super::npy::{Array, Element, Kind};
+use crate::finding::{InFile, Problem};
 use crate::input::{not_a, open_regular};
-use crate::place::{InFile, Problem};
 
 const HEADER_BYTES: u64 = 348;
 

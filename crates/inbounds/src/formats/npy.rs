@@ -8,9 +8,9 @@ use npyz::{DType, Endianness, NpyHeader, Order, TypeChar};
 use zip::ZipArchive;
 
 use super::cell::Cell;
+use crate::finding::Problem;
 use crate::input::{not_a, open_regular};
 use crate::limits;
-use crate::place::Problem;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Kind {

@@ -5,8 +5,8 @@ use std::path::Path;
 
 use image::{DynamicImage, ImageError, ImageReader};
 
+use crate::finding::Problem;
 use crate::input::{not_a, open_regular};
-use crate::place::Problem;
 
 /// Width and height as stored, from the header alone.
 pub fn size(path: &Path) -> Option<[u32; 2]> {

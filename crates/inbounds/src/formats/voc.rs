@@ -5,8 +5,8 @@ use std::path::Path;
 use roxmltree::{Document, Node};
 
 use crate::config::ConfigFile;
+use crate::finding::{Problem, Span};
 use crate::limits;
-use crate::place::{Problem, Span};
 
 pub struct Annotation {
     pub image: Option<String>,

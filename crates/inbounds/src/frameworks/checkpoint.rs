@@ -2,10 +2,9 @@
 
 use std::path::Path;
 
-use crate::finding::{Effect, Finding};
+use crate::finding::{Effect, Finding, Place};
 use crate::formats::checkpoint::Shapes;
 use crate::paths;
-use crate::place::Place;
 use crate::plan::{Field, Limit, Plan, Setting, crash, harmless};
 use crate::rules::checkpoint_mismatch;
 

@@ -7,8 +7,7 @@ use super::launch::Launch;
 use super::{ALL, Described, Framework, Project};
 use crate::config::includes::Chain;
 use crate::config::{ConfigFile, Node};
-use crate::finding::Finding;
-use crate::place::{InFile, Place};
+use crate::finding::{Finding, InFile, Place};
 use crate::plan::Plan;
 use crate::request::Request;
 use crate::{paths, settings_file, words};
@@ -83,11 +82,15 @@ impl Target {
     }
 }
 
-pub fn choose<'a>(request: &'a Request, plan: &mut Plan) -> Described<(Project<'a>, Option<&'static Framework>)> {
+pub fn choose<'a>(
+    request: &'a Request,
+    catalogue: &'static settings_file::Catalogue,
+    plan: &mut Plan,
+) -> Described<(Project<'a>, Option<&'static Framework>)> {
     let launched = request.launch.first().filter(|word| Path::new(word).ends_with("yolo")).map(|_| "ultralytics");
     let named = ALL.iter().find(|framework| request.framework.as_deref().or(launched) == Some(framework.name));
     let launch = Launch::parse(&request.launch);
-    let mut project = Project::new(request, launch);
+    let mut project = Project::new(request, catalogue, launch);
     let given = request.path.as_deref().map(|path| project.argument(path));
     let Some(path) = given.or_else(|| project.launch.subjects().map(|subject| project.path(subject)).next()) else {
         if !request.launch.is_empty() && named.is_none() && request.data.is_empty() {
@@ -151,7 +154,8 @@ fn in_folder<'a>(
         return Ok((project, named));
     }
     let settings = folder.join(settings_file::NAME);
-    if named.is_none() && settings.is_file() && !settings_file::read(&settings)?.0.fields.is_empty() {
+    if named.is_none() && settings.is_file() && !settings_file::read(&settings, project.catalogue)?.0.fields.is_empty()
+    {
         project.aim(&settings);
         return Ok((project, None));
     }

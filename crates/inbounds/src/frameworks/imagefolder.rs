@@ -8,9 +8,8 @@ use super::own_code::sniff::{glance, is_image_name, is_mask_name, is_photo};
 use super::project::{is_split_name, named_split, split_of};
 use super::{Described, Framework, Project};
 use crate::config::ConfigFile;
-use crate::finding::Finding;
+use crate::finding::{Finding, Place};
 use crate::paths;
-use crate::place::Place;
 use crate::plan::*;
 
 pub const FRAMEWORK: Framework =

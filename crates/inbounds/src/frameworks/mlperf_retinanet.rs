@@ -90,7 +90,7 @@ fn describe(project: &Project, plan: &mut Plan) -> Described {
                     format!("--dataset {other} is not one of the benchmark's"),
                     crash("train.py refuses it"),
                 )
-                .at_setting(&setting),
+                .at_first(setting.places()),
             ));
         }
     };

@@ -52,15 +52,9 @@ pub static ALL: &[Framework] = &[
     imagefolder::FRAMEWORK,
 ];
 
-impl From<crate::place::Problem> for Box<Finding> {
-    fn from(problem: crate::place::Problem) -> Self {
-        Box::new(Finding::unreadable(&problem))
-    }
-}
-
-pub fn plan(request: &Request) -> Plan {
+pub fn plan(request: &Request, catalogue: &'static crate::settings_file::Catalogue) -> Plan {
     let mut plan = Plan::default();
-    let described = discover::choose(request, &mut plan).and_then(|(mut project, framework)| {
+    let described = discover::choose(request, catalogue, &mut plan).and_then(|(mut project, framework)| {
         plan.framework = framework.map(|framework| framework.name);
         if let Some(path) = &request.checkpoint {
             let shapes = crate::formats::checkpoint::read(path)

@@ -10,9 +10,11 @@ use crate::finding::Finding;
 use crate::paths;
 use crate::plan::{CocoRules, Defect, Files, Format, Plan, Setting, Source, crash};
 use crate::request::Request;
+use crate::settings_file::Catalogue;
 
 pub struct Project<'a> {
     pub request: &'a Request,
+    pub catalogue: &'static Catalogue,
     pub launch: Launch,
     pub target: Option<PathBuf>,
     pub checkpoint: Option<super::checkpoint::Checkpoint<'a>>,
@@ -21,8 +23,8 @@ pub struct Project<'a> {
 }
 
 impl<'a> Project<'a> {
-    pub fn new(request: &'a Request, launch: Launch) -> Self {
-        Self { request, launch, target: None, checkpoint: None, roots: vec![PathBuf::from(".")] }
+    pub fn new(request: &'a Request, catalogue: &'static Catalogue, launch: Launch) -> Self {
+        Self { request, catalogue, launch, target: None, checkpoint: None, roots: vec![PathBuf::from(".")] }
     }
 
     pub fn aim(&mut self, target: &Path) {

@@ -8,7 +8,7 @@ use super::{Described, Framework, Project, coco_classes, yacs};
 use crate::config::includes::Chain;
 use crate::config::python::{self, Dialect};
 use crate::config::{Node, yaml};
-use crate::finding::{Finding, Remedy};
+use crate::finding::Finding;
 use crate::plan::*;
 use crate::{paths, rules};
 
@@ -92,11 +92,9 @@ fn describe(project: &Project, plan: &mut Plan) -> Described {
             crash("the postprocessor raises KeyError once a class past the table is predicted"),
         );
         let switch = Setting::of(REMAP, remap);
-        plan.faults.push(finding.at_setting(&switch).related(setting.places()).remedy(Remedy::set(
-            &switch,
-            "False",
-            "each stored id becomes its own index, so predictions carry the file's ids",
-        )));
+        plan.faults.push(finding.at_first(switch.places()).related(setting.places()).remedy(
+            switch.set_to("False", "each stored id becomes its own index, so predictions carry the file's ids"),
+        ));
     }
     Ok(())
 }
@@ -131,9 +129,9 @@ fn class_count(project: &Project, config: &Node, file: Option<&Path>, plan: &mut
         let top_level = yacs::absent(COUNT, file);
         plan.faults.push(
             finding
-                .at_setting(&setting)
+                .at_first(setting.places())
                 .cause("the key belongs at the top level, where every component shares it")
-                .remedy(Remedy::set(&top_level, size, "the decoder, criterion and postprocessor agree")),
+                .remedy(top_level.set_to(size, "the decoder, criterion and postprocessor agree")),
         );
         return Some((size, Setting { slot: top_level.slot, ..setting }));
     }

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::{Described, Framework, Project, yacs};
 use crate::config::{Node, Origin};
-use crate::finding::{Finding, Remedy};
+use crate::finding::Finding;
 use crate::input::{Input, text_of};
 use crate::plan::*;
 use crate::rules;
@@ -44,11 +44,12 @@ fn describe(project: &Project, plan: &mut Plan) -> Described {
             format!("top-5 accuracy needs 5 outputs, and the head has {size}"),
             outcome,
         );
-        plan.faults.push(finding.at_setting(setting).cause("top-5 accuracy is always computed").remedy(Remedy::set(
-            setting,
-            TOP_K,
-            "the spare outputs are never trained, and do no harm",
-        )));
+        plan.faults.push(
+            finding
+                .at_first(setting.places())
+                .cause("top-5 accuracy is always computed")
+                .remedy(setting.set_to(TOP_K, "the spare outputs are never trained, and do no harm")),
+        );
     }
     let limit = count.map(|(size, setting)| match enabled("MIXUP.ENABLED", false) {
         true => Limit::head(size, setting, crash("training stops in mixup's one-hot scatter when the clip is drawn")),
@@ -128,7 +129,7 @@ fn offer_separator(config: &Node, file: &Path, plan: &mut Plan) {
     }
     let setting =
         config.get(SEPARATOR).map_or_else(|| yacs::absent(SEPARATOR, file), |node| Setting::of(SEPARATOR, node));
-    let remedy = Remedy::set(&setting, serde_json::Value::from(separator), "the lists are read as they are written");
+    let remedy = setting.set_to(serde_json::Value::from(separator), "the lists are read as they are written");
     for source in &mut plan.sources {
         source.remedies.extend([Defect::OtherSeparator, Defect::MalformedRow].map(|defect| (defect, remedy.clone())));
     }
@@ -151,7 +152,7 @@ fn missing_list(source: &Source, config: &Node, file: &Path) -> Finding {
         "the run fails before the first step"
     };
     let finding = Finding::invalid(format!("{} does not exist", crate::paths::shown(source.files.path())), crash(when))
-        .at([crate::place::Place::file(file)]);
+        .at([crate::finding::Place::file(file)]);
     match config
         .text_at("TRAIN.DATASET")
         .filter(|dataset| source.split == "test" && !dataset.eq_ignore_ascii_case("kinetics"))
@@ -160,11 +161,9 @@ fn missing_list(source: &Source, config: &Node, file: &Path) -> Finding {
             let setting = config
                 .get("TEST.DATASET")
                 .map_or_else(|| yacs::absent("TEST.DATASET", file), |node| Setting::of("TEST.DATASET", node));
-            finding.cause("TEST.DATASET is still kinetics").remedy(Remedy::set(
-                &setting,
-                dataset,
-                "the test stage reads the training layout",
-            ))
+            finding
+                .cause("TEST.DATASET is still kinetics")
+                .remedy(setting.set_to(dataset, "the test stage reads the training layout"))
         }
         None => finding.help("add the list, or turn its stage off"),
     }

@@ -6,8 +6,8 @@ use super::Project;
 use super::project::is_whole;
 use crate::config::includes::Chain;
 use crate::config::{Node, Origin, Value, python, yaml};
-use crate::finding::{Action, Finding, Remedy, Strategy};
-use crate::plan::{Plan, Setting, Slot, crash, harmless};
+use crate::finding::{Action, Finding, Remedy, Repair, Slot, Strategy};
+use crate::plan::{Plan, Setting, crash, harmless};
 
 /// A file merged over its bases, and whether all of them could be read.
 pub fn load(path: &Path, plan: &mut Plan) -> (Node, bool) {
@@ -72,7 +72,7 @@ pub fn overrides(project: &Project, plan: &mut Plan) -> Vec<(String, Node)> {
 pub fn absent(key: &str, file: &Path) -> Setting {
     let slot = yaml::insertion(file, key).map(|(offset, before, after)| Slot {
         path: file.to_owned(),
-        span: crate::place::Span::at(offset),
+        span: crate::finding::Span::at(offset),
         before,
         after,
     });
@@ -92,6 +92,6 @@ pub fn moving(from: &str, node: &Node, key: &str) -> Remedy {
         Strategy::Correct,
         format!("move it to {key}"),
         "that key sizes the head",
-        actions().unwrap_or_default(),
+        actions().map_or(Repair::ByHand, Repair::Automatic),
     )
 }

@@ -1,8 +1,7 @@
 //! Workflow commands, which GitHub Actions shows as annotations.
 
-use crate::finding::Effect;
+use crate::finding::{Effect, Report};
 use crate::paths;
-use crate::report::Report;
 
 fn escaped(text: &str) -> String {
     super::terminal::lines(text).replace('%', "%25").replace('\n', "%0A")
@@ -22,7 +21,7 @@ pub fn report(report: &Report) -> String {
             "::{level} {}{}title={}::{}\n",
             file.unwrap_or_default(),
             position.unwrap_or_default(),
-            finding.rule,
+            finding.rule.name,
             escaped(&super::paragraph(finding))
         )
     });

@@ -2,10 +2,8 @@
 
 use serde_json::{Value, json};
 
-use crate::finding::{Effect, Finding};
+use crate::finding::{Effect, Finding, Place, Report};
 use crate::paths;
-use crate::place::Place;
-use crate::report::Report;
 
 pub const SCHEMA: u32 = 1;
 
@@ -36,7 +34,7 @@ pub fn report(report: &Report) -> Value {
 
 fn finding(finding: &Finding) -> Value {
     json!({
-        "rule": finding.rule,
+        "rule": finding.rule.name,
         "level": finding.effect.level(),
         "effect": match finding.effect {
             Effect::Crash => "crash",

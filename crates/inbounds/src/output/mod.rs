@@ -1,8 +1,12 @@
 //! Ways to show a report. They decide nothing.
 
+pub mod explain;
+pub mod fix;
 pub mod github;
 pub mod html;
 pub mod json;
+pub mod rules;
+pub mod run;
 pub mod sarif;
 pub mod terminal;
 

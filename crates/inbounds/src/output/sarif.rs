@@ -1,46 +1,63 @@
 //! SARIF 2.1.0, for code scanning.
 
-use std::collections::BTreeSet;
-
 use serde_json::{Value, json};
 
-use crate::finding::{Effect, Finding};
-use crate::place::Place;
-use crate::report::Report;
-use crate::{paths, rules};
+use crate::finding::{Effect, Finding, Place, Report, Rule};
+use crate::paths;
 
 /// Code scanning services refuse a result with more locations than this.
 const RELATED: usize = 10;
 
 pub fn report(report: &Report) -> Value {
-    let names: Vec<_> =
-        report.findings.iter().map(|finding| finding.rule).collect::<BTreeSet<_>>().into_iter().collect();
-    let described = names.iter().filter_map(|name| rules::named(name));
-    let described = described.map(|rule| json!({"id": rule.name, "shortDescription": {"text": rule.summary}, "help": {"text": rule.explanation, "markdown": rule.page()}}));
-    let result = |finding: &Finding| {
-        let related = finding.related.iter().chain(finding.locations.iter().skip(1)).take(RELATED).zip(0..).map(|(place, id)| {
-            json!({"id": id, "physicalLocation": location(place), "message": {"text": place.note.replace('[', "\\[").replace(']', "\\]")}})
-        });
-        json!({
-            "ruleId": finding.rule,
-            "ruleIndex": names.binary_search(&finding.rule).ok(),
-            "level": if finding.effect == Effect::Warning { "warning" } else { "error" },
-            // Unescaped brackets would make a link out of a name in the data.
-            "message": {"text": super::paragraph(finding).replace('[', "\\[").replace(']', "\\]")},
-            "locations": finding.locations.iter().chain(&finding.related).take(1).map(|place| json!({"physicalLocation": location(place)})).collect::<Vec<_>>(),
-            "relatedLocations": related.collect::<Vec<_>>(),
-        })
-    };
+    let mut rules: Vec<_> = report.findings.iter().map(|finding| finding.rule).collect();
+    rules.sort_by_key(|rule| rule.name);
+    rules.dedup();
+
+    let described: Vec<_> = rules.iter().map(|rule| described(rule)).collect();
+    let results: Vec<_> = report.findings.iter().map(|finding| result(finding, &rules)).collect();
     json!({
         "$schema": "https://json.schemastore.org/sarif-2.1.0.json",
         "version": "2.1.0",
         "runs": [{
-            "tool": {"driver": {"name": "inbounds", "version": env!("CARGO_PKG_VERSION"), "rules": described.collect::<Vec<_>>()}},
+            "tool": {"driver": {"name": "inbounds", "version": env!("CARGO_PKG_VERSION"), "rules": described}},
             "columnKind": "unicodeCodePoints",
-            "results": report.findings.iter().map(result).collect::<Vec<_>>(),
+            "results": results,
             "properties": {"verdict": report.verdict()},
         }],
     })
+}
+
+fn described(rule: &Rule) -> Value {
+    json!({
+        "id": rule.name,
+        "shortDescription": {"text": rule.summary},
+        "help": {"text": rule.explanation, "markdown": rule.page()},
+    })
+}
+
+fn result(finding: &Finding, rules: &[&Rule]) -> Value {
+    let main = finding.locations.first().or(finding.related.first());
+    let locations = Vec::from_iter(main.map(|place| json!({"physicalLocation": location(place)})));
+
+    let mut related = Vec::new();
+    let others = finding.related.iter().chain(finding.locations.iter().skip(1));
+    for (id, place) in others.take(RELATED).enumerate() {
+        related.push(json!({"id": id, "physicalLocation": location(place), "message": message(&place.note)}));
+    }
+
+    json!({
+        "ruleId": finding.rule.name,
+        "ruleIndex": rules.iter().position(|rule| *rule == finding.rule),
+        "level": if finding.effect == Effect::Warning { "warning" } else { "error" },
+        "message": message(&super::paragraph(finding)),
+        "locations": locations,
+        "relatedLocations": related,
+    })
+}
+
+/// Unescaped brackets would make a link out of a name in the data.
+fn message(text: &str) -> Value {
+    json!({"text": text.replace('[', "\\[").replace(']', "\\]")})
 }
 
 fn location(place: &Place) -> Value {

@@ -3,10 +3,8 @@
 use annotate_snippets::renderer::{AnsiColor, Style};
 use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
 
-use crate::finding::{Effect, Finding};
+use crate::finding::{Effect, Finding, Place, Report};
 use crate::paths;
-use crate::place::Place;
-use crate::report::Report;
 use crate::words::{counted, number, printable};
 
 pub const BOLD: Style = Style::new().bold();
@@ -39,7 +37,7 @@ pub fn diagnostic(finding: &Finding, facts: &[(&str, Option<String>)]) -> String
         Effect::Crash | Effect::SilentError => Level::ERROR,
         Effect::Unknown | Effect::Warning => Level::WARNING.with_name(finding.effect.level()),
     };
-    let mut group = Group::with_title(level.primary_title(printable(&finding.message)).id(finding.rule));
+    let mut group = Group::with_title(level.primary_title(printable(&finding.message)).id(finding.rule.name));
     let mut positions = Vec::new();
     let primary = finding.locations.first().map(|place| (place, AnnotationKind::Primary));
     for (place, kind) in primary
@@ -102,17 +100,23 @@ pub fn finding(finding: &Finding) -> String {
     diagnostic(finding, &facts)
 }
 
-/// Errors in full. Warnings take a line each unless `verbose`.
-pub fn report(report: &Report, verbose: bool) -> String {
+#[derive(Clone, Copy, PartialEq)]
+pub enum Warnings {
+    /// A line each.
+    Brief,
+    InFull,
+}
+
+pub fn report(report: &Report, warnings: Warnings) -> String {
     let (full, brief): (Vec<_>, Vec<_>) =
-        report.findings.iter().partition(|found| verbose || found.effect > Effect::Warning);
+        report.findings.iter().partition(|found| warnings == Warnings::InFull || found.effect > Effect::Warning);
     let mut text: String = full.into_iter().map(|found| finding(found) + "\n").collect();
     for warning in &brief {
         let detail = warning.found.clone().or_else(|| warning.locations.first().map(position));
         let detail = detail.map(|detail| format!(": {}", crate::words::clipped(&detail, 110))).unwrap_or_default();
         text += &format!(
             "{YELLOW}warning[{}]{YELLOW:#}: {}{}\n",
-            warning.rule,
+            warning.rule.name,
             printable(&warning.message),
             printable(&detail)
         );

@@ -1,6 +1,5 @@
 //! What to read and what must hold of it, as plain data. A framework builds a plan, and one engine runs it.
 
-mod defect;
 mod reading;
 mod setting;
 
@@ -8,11 +7,12 @@ use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 use std::path::PathBuf;
 
-pub use defect::Defect;
 pub use reading::*;
-pub use setting::{Setting, Slot};
+pub use setting::Setting;
 
-use crate::finding::{Effect, Finding, Remedy};
+// A plan is written in these words too, so `plan::*` brings them along.
+pub use crate::finding::{Defect, Outcome, crash, harmless, silent};
+use crate::finding::{Finding, Remedy};
 
 #[derive(Default)]
 pub struct Plan {
@@ -48,25 +48,6 @@ impl Plan {
     }
 }
 
-/// What the framework does about something, in its effect and in words.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Outcome {
-    pub effect: Effect,
-    pub text: String,
-}
-
-pub fn crash(text: impl Into<String>) -> Outcome {
-    Outcome { effect: Effect::Crash, text: text.into() }
-}
-
-pub fn silent(text: impl Into<String>) -> Outcome {
-    Outcome { effect: Effect::SilentError, text: text.into() }
-}
-
-pub fn harmless(text: impl Into<String>) -> Outcome {
-    Outcome { effect: Effect::Warning, text: text.into() }
-}
-
 /// One numbering, shared by every split that feeds it: the classes of a head, or the rows of a table.
 #[derive(Clone, Default)]
 pub struct Field {
@@ -91,7 +72,7 @@ pub struct Field {
     /// The same for one value alone: the value, the cause and the repair.
     pub exception: Option<(i64, String, Remedy)>,
     /// Other settings to show with such a finding.
-    pub related: Vec<crate::place::Place>,
+    pub related: Vec<crate::finding::Place>,
     /// How the names of its tensor in a checkpoint end, and how many rows that has beyond the limit.
     pub weights: Option<(Vec<String>, i64)>,
     /// Printed with any finding about this field.

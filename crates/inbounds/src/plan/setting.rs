@@ -1,9 +1,7 @@
 //! A value in the user's configuration, and where to write a new one.
 
-use std::path::PathBuf;
-
 use crate::config::{Node, Origin};
-use crate::place::{Place, Span};
+use crate::finding::{Action, Place, Remedy, Repair, Slot, Strategy};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Setting {
@@ -12,15 +10,6 @@ pub struct Setting {
     pub overridden: Vec<Origin>,
     /// `None` when no file can be edited to change it.
     pub slot: Option<Slot>,
-}
-
-/// The bytes to replace, and the text that goes on each side of the new value.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Slot {
-    pub path: PathBuf,
-    pub span: Span,
-    pub before: String,
-    pub after: String,
 }
 
 impl Setting {
@@ -47,6 +36,17 @@ impl Setting {
         let winner = self.origin.place().map(|place| place.noted(format!("{} is set here", self.key)));
         let losers = self.overridden.iter().rev().filter_map(Origin::place).take(2);
         winner.into_iter().chain(losers.map(|place| place.noted("this value is overridden"))).collect()
+    }
+
+    /// The remedy that gives it a new value.
+    pub fn set_to(&self, value: impl ToString, consequence: impl Into<String>) -> Remedy {
+        let value = value.to_string();
+        let summary = format!("set {} to {value}", self.key);
+        let repair = match &self.slot {
+            Some(slot) => Repair::Automatic(vec![Action::Write(slot.clone(), value)]),
+            None => Repair::ByHand,
+        };
+        Remedy::new(Strategy::Correct, summary, consequence, repair)
     }
 
     pub fn described(&self) -> String {

@@ -1,8 +1,8 @@
-use super::{Reported, Rule};
-use crate::plan::Defect;
+use crate::finding::{Defect, Reported, Rule, Topic};
 
 pub static RULE: Rule = Rule {
     name: "box-outside-image",
+    topic: Topic::Data,
     summary: "A box or polygon leaves its image, or is not normalised",
     explanation: "One pixel, or 1% of a normalised side, is tolerated. The points of COCO polygons are held against the \
         image with `--deep`; their boxes always are.",
@@ -20,5 +20,4 @@ pub static RULE: Rule = Rule {
             help: "clip it, or check the order and unit of its coordinates",
         },
     ],
-    ..Rule::BLANK
 };

@@ -1,24 +1,23 @@
 use std::collections::{BTreeSet, HashSet};
 
-use super::{Evidence, Rule, View, faulty_labels};
-use crate::finding::{Effect, Finding};
-use crate::place::Place;
+use super::{Evidence, View, faulty_labels};
+use crate::finding::{Effect, Finding, Place, Rule, Topic};
 use crate::plan::{Format, Step, crash, harmless};
 use crate::scan::Category;
 use crate::words::{counted, listed, quoted};
 
 pub static RULE: Rule = Rule {
     name: "category-list",
+    topic: Topic::Data,
     summary: "The list of classes is absent, inconsistent or not the one the framework expects",
     explanation: "It reports a repeated id, a name that is empty, repeated or differs only in case, an id in use that \
         is not listed, a file with no list, classes that the config leaves out, and names in another order than the \
         indices. These are warnings, since the rules above report any harm that follows. It is an error when a \
         built-in dataset name is used for other categories.",
-    check: Some(check),
-    ..Rule::BLANK
+    defects: &[],
 };
 
-fn check(evidence: &Evidence) -> Vec<Finding> {
+pub fn check(evidence: &Evidence) -> Vec<Finding> {
     let complete = evidence.views.iter().filter(|view| view.is_complete());
     let mut findings: Vec<Finding> = complete.clone().filter_map(required).collect();
     let views = complete.filter(|view| view.field.is_class);
@@ -147,7 +146,7 @@ fn misordered(view: &View) -> Option<Finding> {
             harmless("indices follow the file, so predictions are shown under the wrong names"),
         );
         finding
-            .at_setting(&wanted.setting)
+            .at_first(wanted.setting.places())
             .help(format!("list them as the file does: {}", listed(real.iter().map(|name| quoted(name)))))
     })
 }

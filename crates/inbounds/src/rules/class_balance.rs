@@ -1,22 +1,21 @@
 use std::collections::BTreeMap;
 
-use super::{Evidence, Rule};
-use crate::finding::{Effect, Finding};
-use crate::place::Place;
+use super::Evidence;
+use crate::finding::{Effect, Finding, Place, Rule, Topic};
 use crate::words::{counted, listed, number};
 
 pub static RULE: Rule = Rule {
     name: "class-balance",
+    topic: Topic::Data,
     summary: "A class is rare, or far rarer than the commonest",
     explanation: "A class is rare with fewer than 10 training labels, in a split of at least 100. Classes are out \
         of balance when the commonest has over 100 times the labels of the rarest; for masks, over 1,000 times the pixels.",
-    check: Some(check),
-    ..Rule::BLANK
+    defects: &[],
 };
 
 const RARE: u64 = 10;
 
-fn check(evidence: &Evidence) -> Vec<Finding> {
+pub fn check(evidence: &Evidence) -> Vec<Finding> {
     let mut findings = Vec::new();
     for (_, views) in evidence.complete_classes() {
         let mut counts: BTreeMap<i64, u64> = BTreeMap::new();

@@ -1,8 +1,8 @@
-use super::{Reported, Rule};
-use crate::plan::Defect;
+use crate::finding::{Defect, Reported, Rule, Topic};
 
 pub static RULE: Rule = Rule {
     name: "class-folder",
+    topic: Topic::Surroundings,
     summary: "A folder that is no class is counted as one, or a class folder is empty or unlisted",
     explanation: "Class-per-folder loaders number whatever they find. A hidden folder such as `.ipynb_checkpoints` \
         sorts first and pushes every real class up by one. Delete it; do not raise the class count.",
@@ -26,5 +26,4 @@ pub static RULE: Rule = Rule {
             help: "add it to the classes, unless that is meant",
         },
     ],
-    ..Rule::BLANK
 };

@@ -1,8 +1,8 @@
-use super::{Reported, Rule};
-use crate::plan::Defect;
+use crate::finding::{Defect, Reported, Rule, Topic};
 
 pub static RULE: Rule = Rule {
     name: "corrupt-image",
+    topic: Topic::Data,
     summary: "An image cannot be decoded",
     explanation: "Needs `--deep`. JPEG, PNG, BMP and WebP are decoded; other formats are only hashed.",
     defects: &[Reported {
@@ -11,5 +11,4 @@ pub static RULE: Rule = Rule {
         unit: "image",
         help: "replace or remove it",
     }],
-    ..Rule::BLANK
 };

@@ -2,15 +2,15 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Evidence, Reported, Rule, View, faulty_labels};
-use crate::finding::{Action, Effect, Finding, Remedy, Strategy};
+use super::{Evidence, View, faulty_labels};
+use crate::finding::{Action, Effect, Finding, Remedy, Repair, Reported, Rule, SourceId, Strategy};
 use crate::plan::{Defect, Format};
 use crate::scan::Stat;
 use crate::words::{counted, listed};
 use crate::{limits, paths};
 
 /// One finding for each effect that the defect has.
-pub fn findings(rule: &Rule, reported: &Reported, evidence: &Evidence) -> Vec<Finding> {
+pub fn findings(rule: &'static Rule, reported: &Reported, evidence: &Evidence) -> Vec<Finding> {
     let defect = reported.defect;
     let mut by_effect: BTreeMap<Effect, Vec<(&View, &Stat)>> = BTreeMap::new();
     for view in &evidence.views {
@@ -90,9 +90,10 @@ fn remedy(reported: &Reported, group: &[(&View, &Stat)]) -> Option<Remedy> {
     if let Some((_, own)) = group[0].0.source.remedies.iter().find(|(known, _)| *known == defect) {
         return Some(own.clone());
     }
-    let for_each = |action: &dyn Fn(usize) -> Action| group.iter().map(|(view, _)| action(view.position)).collect();
+    let for_each =
+        |action: &dyn Fn(SourceId) -> Action| Repair::of(group.iter().map(|(view, _)| action(view.position)).collect());
     let editable = group.iter().all(|(view, _)| view.source.is_editable());
-    let remedy = |consequence: &str, actions| Remedy::new(Strategy::Correct, reported.help, consequence, actions);
+    let remedy = |consequence: &str, repair| Remedy::new(Strategy::Correct, reported.help, consequence, repair);
     match defect {
         Defect::Bom
         | Defect::HeaderRow
@@ -108,11 +109,11 @@ fn remedy(reported: &Reported, group: &[(&View, &Stat)]) -> Option<Remedy> {
         Defect::GreyAsColour if matches!(group[0].0.source.format, Format::Mask(_)) => {
             Some(remedy("no pixel changes its value", for_each(&|source| Action::Reindex { source })))
         }
-        Defect::ColourMask => Some(
-            remedy("each colour becomes a class", Vec::new()).needs(["--map".to_owned(), "#RRGGBB=INDEX".to_owned()]),
-        ),
+        Defect::ColourMask => {
+            Some(remedy("each colour becomes a class", Repair::NeedsMap(vec!["#RRGGBB=INDEX".to_owned()])))
+        }
         Defect::InstanceLost => {
-            Some(remedy("instances that a draw removes are not trained on in that step", Vec::new()))
+            Some(remedy("instances that a draw removes are not trained on in that step", Repair::ByHand))
         }
         _ => None,
     }

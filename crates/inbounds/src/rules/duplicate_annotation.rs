@@ -1,8 +1,8 @@
-use super::{Reported, Rule};
-use crate::plan::Defect;
+use crate::finding::{Defect, Reported, Rule, Topic};
 
 pub static RULE: Rule = Rule {
     name: "duplicate-annotation",
+    topic: Topic::Data,
     summary: "An image has the same box twice",
     explanation: "The class is the same, and the box agrees to the pixel, or to 0.0005 when normalised.",
     defects: &[Reported {
@@ -11,5 +11,4 @@ pub static RULE: Rule = Rule {
         unit: "box",
         help: "keep one of each",
     }],
-    ..Rule::BLANK
 };

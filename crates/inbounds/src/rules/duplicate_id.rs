@@ -1,8 +1,8 @@
-use super::{Reported, Rule};
-use crate::plan::Defect;
+use crate::finding::{Defect, Reported, Rule, Topic};
 
 pub static RULE: Rule = Rule {
     name: "duplicate-id",
+    topic: Topic::Data,
     summary: "An image id or an annotation id is used twice",
     explanation: "pycocotools keeps the last record with an id and says nothing, so an earlier annotation is replaced by a \
         later one. detectron2 and MMDetection refuse the file.",
@@ -26,5 +26,4 @@ pub static RULE: Rule = Rule {
             help: "give each image an id of its own",
         },
     ],
-    ..Rule::BLANK
 };

@@ -1,22 +1,21 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use super::{Evidence, Rule};
-use crate::finding::{Effect, Finding};
-use crate::place::Place;
+use super::Evidence;
+use crate::finding::{Effect, Finding, Place, Rule, Topic};
 use crate::words::counted;
 use crate::{limits, paths};
 
 pub static RULE: Rule = Rule {
     name: "duplicate-image",
+    topic: Topic::Data,
     summary: "Two image files have the same bytes",
     explanation: "Needs `--deep`. Within a split the image counts twice. Across splits the model is scored on an \
         image that it trained on.",
-    check: Some(check),
-    ..Rule::BLANK
+    defects: &[],
 };
 
-fn check(evidence: &Evidence) -> Vec<Finding> {
+pub fn check(evidence: &Evidence) -> Vec<Finding> {
     let mut copies: BTreeMap<_, Vec<(&str, &Path)>> = BTreeMap::new();
     for view in &evidence.views {
         view.tally

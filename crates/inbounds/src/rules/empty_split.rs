@@ -1,17 +1,16 @@
 use super::evidence::Fault;
-use super::{Evidence, Rule, View};
-use crate::finding::{Effect, Finding};
+use super::{Evidence, View};
+use crate::finding::{Effect, Finding, Place, Rule, Topic};
 use crate::paths;
-use crate::place::Place;
 use crate::plan::Skip;
 
 pub static RULE: Rule = Rule {
     name: "empty-split",
+    topic: Topic::Data,
     summary: "A split has no labels, or none that the loader keeps",
     explanation: "It is a crash where the framework refuses an empty dataset. A training split in which no label was \
         found at all is otherwise `unknown`, since the path is probably wrong.",
-    check: Some(check),
-    ..Rule::BLANK
+    defects: &[],
 };
 
 fn keeps_any(view: &View) -> bool {
@@ -27,7 +26,7 @@ fn keeps_any(view: &View) -> bool {
     view.labels.iter().any(kept) || (view.tally.dropped_images > 0 && view.tally.dropped_images < view.tally.images)
 }
 
-fn check(evidence: &Evidence) -> Vec<Finding> {
+pub fn check(evidence: &Evidence) -> Vec<Finding> {
     let empty =
         evidence.views.iter().filter(|view| view.is_complete() && !keeps_any(view) && !view.field.may_be_absent);
     let findings = empty.map(|view| {

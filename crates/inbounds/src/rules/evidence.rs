@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use crate::finding::SourceId;
 use crate::plan::{Field, Limit, Outcome, Plan, Skip, Source, Step, Wanted, silent};
 use crate::scan::{Category, Key, Stat, Tally};
 
@@ -13,7 +14,7 @@ pub struct Evidence<'a> {
 }
 
 pub struct View<'a> {
-    pub position: usize,
+    pub position: SourceId,
     pub source: &'a Source,
     pub field: &'a Field,
     pub tally: &'a Tally,
@@ -53,10 +54,16 @@ impl Label<'_> {
 impl<'a> Evidence<'a> {
     pub fn new(plan: &'a Plan, tallies: &'a [Tally]) -> Self {
         let views = plan.sources.iter().zip(tallies).enumerate();
-        let views =
-            views.map(|(position, (source, tally))| View::new(position, source, &plan.fields[source.field], tally));
+        let views = views.map(|(position, (source, tally))| {
+            View::new(SourceId(position), source, &plan.fields[source.field], tally)
+        });
         let (dormant, views) = views.partition(|view| view.source.dormant);
         Self { plan, views, dormant }
+    }
+
+    /// Every view, the dormant ones last.
+    pub fn all_views(&self) -> impl Iterator<Item = &View<'a>> {
+        self.views.iter().chain(&self.dormant)
     }
 
     /// Each field with the views that feed it.
@@ -120,7 +127,7 @@ fn table_of(step: &Step, categories: &[Category]) -> BTreeMap<i64, Option<i64>> 
 }
 
 impl<'a> View<'a> {
-    fn new(position: usize, source: &'a Source, field: &'a Field, tally: &'a Tally) -> Self {
+    fn new(position: SourceId, source: &'a Source, field: &'a Field, tally: &'a Tally) -> Self {
         let tables = source.steps.iter().map(|step| table_of(step, &tally.categories)).collect();
         let mut view = Self { position, source, field, tally, labels: Vec::new(), tables };
         view.labels = tally.labels.iter().map(|(key, stat)| view.label(*key, stat)).collect();

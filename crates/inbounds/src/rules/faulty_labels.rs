@@ -4,9 +4,8 @@ use std::collections::{BTreeSet, HashSet};
 
 use super::View;
 use super::evidence::{Fault, Label};
-use crate::finding::{Exhibit, Finding};
+use crate::finding::{Exhibit, Finding, Rule};
 use crate::plan::{Format, Outcome};
-use crate::rules::Rule;
 use crate::scan::Example;
 use crate::words::{counted, inflected, listed, quoted};
 use crate::{limits, paths};
@@ -71,7 +70,7 @@ pub fn outcome(culprits: &Culprits) -> Option<Outcome> {
 
 /// A finding with the culprits' count, values and locations. `note` goes beside each marked label.
 pub fn finding(
-    rule: &Rule,
+    rule: &'static Rule,
     message: String,
     outcome: Outcome,
     culprits: &Culprits,

@@ -1,8 +1,8 @@
-use super::{Reported, Rule};
-use crate::plan::Defect;
+use crate::finding::{Defect, Reported, Rule, Topic};
 
 pub static RULE: Rule = Rule {
     name: "file-name",
+    topic: Topic::Data,
     summary: "A file name is repeated, empty or not portable",
     explanation: "A name that is absolute, or has a backslash or a colon, works on one machine only.",
     defects: &[
@@ -25,5 +25,4 @@ pub static RULE: Rule = Rule {
             help: "use relative names with forward slashes",
         },
     ],
-    ..Rule::BLANK
 };

@@ -1,8 +1,8 @@
-use super::{Reported, Rule};
-use crate::plan::Defect;
+use crate::finding::{Defect, Reported, Rule, Topic};
 
 pub static RULE: Rule = Rule {
     name: "image-size",
+    topic: Topic::Data,
     summary: "An image's declared size is missing or wrong",
     explanation: "A size that is absent, zero or negative is always reported. With `--deep`, it is also held against the \
         real image, and an image under 10 pixels a side is reported.",
@@ -26,5 +26,4 @@ pub static RULE: Rule = Rule {
             help: "remove it",
         },
     ],
-    ..Rule::BLANK
 };

@@ -1,8 +1,8 @@
-use super::{Reported, Rule};
-use crate::plan::Defect;
+use crate::finding::{Defect, Reported, Rule, Topic};
 
 pub static RULE: Rule = Rule {
     name: "instance-id-lost",
+    topic: Topic::Augmentation,
     summary: "An instance id can outlive its pixels",
     explanation: "EntitySeg one-hot encodes the augmented instance map up to its largest id and picks a channel for each \
         surviving box. If a crop or a resize removes every pixel of the top instance and keeps its box, that \
@@ -22,5 +22,4 @@ pub static RULE: Rule = Rule {
             help: "drop instances without pixels in the mapper, which makes every draw safe",
         },
     ],
-    ..Rule::BLANK
 };

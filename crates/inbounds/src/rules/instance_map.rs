@@ -1,8 +1,8 @@
-use super::{Reported, Rule};
-use crate::plan::Defect;
+use crate::finding::{Defect, Reported, Rule, Topic};
 
 pub static RULE: Rule = Rule {
     name: "instance-map",
+    topic: Topic::Augmentation,
     summary: "An instance map disagrees with its rows or its annotations",
     explanation: "The npz file has the wrong type or too few rows, or a box names an instance that has no pixel.",
     defects: &[
@@ -25,5 +25,4 @@ pub static RULE: Rule = Rule {
             help: "make the npz files and the JSON again, together",
         },
     ],
-    ..Rule::BLANK
 };

@@ -1,8 +1,8 @@
-use super::{Reported, Rule};
-use crate::plan::Defect;
+use crate::finding::{Defect, Reported, Rule, Topic};
 
 pub static RULE: Rule = Rule {
     name: "invalid-box",
+    topic: Topic::Data,
     summary: "A box or polygon has no area, or a coordinate is not a number",
     explanation: "Most loaders skip an empty box, and then its label is not held against the head.",
     defects: &[
@@ -25,5 +25,4 @@ pub static RULE: Rule = Rule {
             help: "correct or remove it",
         },
     ],
-    ..Rule::BLANK
 };

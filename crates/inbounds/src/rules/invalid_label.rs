@@ -1,8 +1,8 @@
-use super::{Reported, Rule};
-use crate::plan::Defect;
+use crate::finding::{Defect, Reported, Rule, Topic};
 
 pub static RULE: Rule = Rule {
     name: "invalid-label",
+    topic: Topic::Data,
     summary: "A label is not a plain integer",
     explanation: "It is empty, text, a fraction, or an integer written as `3.0` or `\"3\"`. Where a number can be made of \
         it, that number is still checked. `fix` respells `3.0` and `\"3\"` where the framework refuses them.",
@@ -38,5 +38,4 @@ pub static RULE: Rule = Rule {
             help: "store it as a number",
         },
     ],
-    ..Rule::BLANK
 };

@@ -2,24 +2,24 @@ use std::collections::BTreeSet;
 
 use super::evidence::{Fault, Label};
 use super::faulty_labels::{self, subject};
-use super::{Evidence, Rule, View, diagnosis};
-use crate::finding::{Finding, Remedy};
+use super::{Evidence, View, diagnosis};
+use crate::finding::{Finding, Rule, Topic};
 use crate::plan::{Field, Format, Step, harmless, silent};
 
 pub static RULE: Rule = Rule {
     name: "label-ignored",
+    topic: Topic::Labels,
     summary: "A real class is stored as a value that the loss ignores or takes for the background",
     explanation: "Training runs and never learns the class. This covers id 0 where 0 is the background, a split \
         whose masks hold only 0 and the ignored 255, 16-bit values that are cut to the ignored value, training \
         data that is ignored throughout, and `reduce_zero_label` on masks in which 0 is a class. Since 255 may be \
         foreground or void, `fix` asks for `--map`.",
-    check: Some(check),
-    ..Rule::BLANK
+    defects: &[],
 };
 
 const VOID: i64 = 255;
 
-fn check(evidence: &Evidence) -> Vec<Finding> {
+pub fn check(evidence: &Evidence) -> Vec<Finding> {
     let findings = evidence.by_field().flat_map(|(field, views)| {
         [
             background(evidence, field, &views),
@@ -153,5 +153,5 @@ fn zero_reduced(field: &Field, views: &[&View]) -> Option<Finding> {
     let finding = finding
         .related(setting.places())
         .cause(format!("the masks hold exactly 0 to {}, which already fits the head", size - 1));
-    Some(finding.remedy(Remedy::set(setting, off, "every class is trained under its own index")))
+    Some(finding.remedy(setting.set_to(off, "every class is trained under its own index")))
 }

@@ -1,21 +1,21 @@
 use std::collections::BTreeSet;
 
 use super::evidence::{Fault, Label};
-use super::{Evidence, Rule, View, diagnosis, faulty_labels};
-use crate::finding::Finding;
+use super::{Evidence, View, diagnosis, faulty_labels};
+use crate::finding::{Finding, Rule, Topic};
 use crate::plan::{Field, Limit};
 use crate::words::listed;
 
 pub static RULE: Rule = Rule {
     name: "label-out-of-range",
+    topic: Topic::Labels,
     summary: "A label or id does not fit the head or table that it indexes",
     explanation: "Each stored value is taken through the steps that the framework applies, and the index that results \
         is held against the size that the config gives. On a GPU this is the device-side assert. Some heads instead \
         take the index for the background, wrap it or drop the sample, and that is a silent error. For example, ids 1 \
         to 3 do not fit a head with 3 classes, whose indices are 0 to 2. `fix` shifts ids that count from 1, closes \
         gaps, or raises a head that is too small. Where the meaning cannot be known, it asks for `--map`.",
-    check: Some(check),
-    ..Rule::BLANK
+    defects: &[],
 };
 
 fn passed_limit<'a>(label: &Label<'a>) -> Option<&'a Limit> {
@@ -27,7 +27,7 @@ fn passed_limit<'a>(label: &Label<'a>) -> Option<&'a Limit> {
     }
 }
 
-fn check(evidence: &Evidence) -> Vec<Finding> {
+pub fn check(evidence: &Evidence) -> Vec<Finding> {
     evidence
         .by_field()
         .filter_map(|(field, views)| finding(evidence, field, &views).or_else(|| unjudged(&views)))

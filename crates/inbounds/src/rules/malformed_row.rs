@@ -1,8 +1,8 @@
-use super::{Reported, Rule};
-use crate::plan::Defect;
+use crate::finding::{Defect, Reported, Rule, Topic};
 
 pub static RULE: Rule = Rule {
     name: "malformed-row",
+    topic: Topic::Data,
     summary: "A row or record does not have the form that the loader reads",
     explanation: "It has the wrong separator or number of fields, lacks a key, or is a header, a title or a blank line. \
         `fix` removes headers, titles, blank lines and trailing spaces that the framework rejects.",
@@ -68,5 +68,4 @@ pub static RULE: Rule = Rule {
             help: "add the key",
         },
     ],
-    ..Rule::BLANK
 };

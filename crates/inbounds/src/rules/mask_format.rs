@@ -1,8 +1,8 @@
-use super::{Reported, Rule};
-use crate::plan::Defect;
+use crate::finding::{Defect, Reported, Rule, Topic};
 
 pub static RULE: Rule = Rule {
     name: "mask-format",
+    topic: Topic::Data,
     summary: "A mask is not a one-channel index image of its image's size",
     explanation: "Colours are not class indices, and JPEG invents values along edges. Sizes are compared with `--deep`. \
         `fix` rewrites masks as index images, given `--map '#rrggbb=INDEX'` for each colour.",
@@ -32,5 +32,4 @@ pub static RULE: Rule = Rule {
             help: "export the pair again at one size",
         },
     ],
-    ..Rule::BLANK
 };

@@ -1,8 +1,8 @@
-use super::{Reported, Rule};
-use crate::plan::Defect;
+use crate::finding::{Defect, Reported, Rule, Topic};
 
 pub static RULE: Rule = Rule {
     name: "missing-geometry",
+    topic: Topic::Data,
     summary: "An annotation lacks the geometry that the task needs",
     explanation: "It has no box or outline, mixes boxes with polygons in one file, is a box in a segmentation set, or has \
         the wrong number of keypoint values.",
@@ -32,5 +32,4 @@ pub static RULE: Rule = Rule {
             help: "make the records agree with the keypoint layout",
         },
     ],
-    ..Rule::BLANK
 };

@@ -1,8 +1,8 @@
-use super::{Reported, Rule};
-use crate::plan::Defect;
+use crate::finding::{Defect, Reported, Rule, Topic};
 
 pub static RULE: Rule = Rule {
     name: "missing-image",
+    topic: Topic::Data,
     summary: "A listed image or clip does not exist",
     explanation: "When none exists, the annotations were probably copied without them: that is a warning, and the labels \
         are still checked.",
@@ -20,5 +20,4 @@ pub static RULE: Rule = Rule {
             help: "the labels were checked without them; run again where the data is to check the pairing",
         },
     ],
-    ..Rule::BLANK
 };

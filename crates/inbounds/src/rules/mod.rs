@@ -4,6 +4,7 @@ mod defects;
 mod diagnosis;
 mod evidence;
 mod faulty_labels;
+mod summary;
 
 pub mod box_outside_image;
 pub mod category_list;
@@ -24,7 +25,6 @@ pub mod instance_id_lost;
 pub mod instance_map;
 pub mod invalid_box;
 pub mod invalid_label;
-pub mod invalid_setting;
 pub mod label_ignored;
 pub mod label_out_of_range;
 pub mod malformed_row;
@@ -42,15 +42,14 @@ pub mod unfinished_fix;
 pub mod unlabelled_image;
 pub mod unmapped_label;
 pub mod unpaired_file;
-pub mod unreadable_file;
-pub mod unresolved_setting;
 pub mod unused_class;
 pub mod unusual_box;
 
+use std::cmp::Reverse;
+
 pub use evidence::{Evidence, View};
 
-use crate::finding::Finding;
-use crate::plan::Defect;
+use crate::finding::{Finding, Report, Rule, basic_rules};
 
 /// Every rule, in the order that findings of equal effect are shown.
 pub static ALL: &[&Rule] = &[
@@ -58,9 +57,9 @@ pub static ALL: &[&Rule] = &[
     &unmapped_label::RULE,
     &label_ignored::RULE,
     &splits_disagree::RULE,
-    &unreadable_file::RULE,
-    &unresolved_setting::RULE,
-    &invalid_setting::RULE,
+    &basic_rules::UNREADABLE_FILE,
+    &basic_rules::UNRESOLVED_SETTING,
+    &basic_rules::INVALID_SETTING,
     &class_count_mismatch::RULE,
     &too_few_outputs::RULE,
     &missing_format_transform::RULE,
@@ -97,62 +96,43 @@ pub static ALL: &[&Rule] = &[
     &duplicate_image::RULE,
 ];
 
-pub struct Rule {
-    pub name: &'static str,
-    pub summary: &'static str,
-    pub explanation: &'static str,
-    /// Defects that the scan tallies and this rule words.
-    pub defects: &'static [Reported],
-    pub check: Option<fn(&Evidence) -> Vec<Finding>>,
-}
+/// The rules that do more than word a tallied defect.
+static CHECKS: &[fn(&Evidence) -> Vec<Finding>] = &[
+    label_out_of_range::check,
+    unmapped_label::check,
+    label_ignored::check,
+    splits_disagree::check,
+    empty_split::check,
+    category_list::check,
+    head_size::check,
+    unused_class::check,
+    class_balance::check,
+    duplicate_image::check,
+];
 
-impl Rule {
-    const BLANK: Self = Self { name: "", summary: "", explanation: "", defects: &[], check: None };
+/// Every finding, the most serious first, and what was covered. `rules` holds the frameworks' own rules too.
+pub fn report(evidence: &Evidence, rules: &[&'static Rule]) -> Report {
+    let plan = evidence.plan;
 
-    pub fn page(&self) -> String {
-        let reports: String = self.defects.iter().map(|reported| format!("- {}\n", reported.message)).collect();
-        let reports = if self.defects.len() > 1 { format!("\nIt reports when:\n\n{reports}") } else { String::new() };
-        format!("## {}\n\n{}.\n\n{}\n{reports}", self.name, self.summary, self.explanation)
-    }
-}
-
-pub struct Reported {
-    pub defect: Defect,
-    pub message: &'static str,
-    /// What is counted.
-    pub unit: &'static str,
-    pub help: &'static str,
-}
-
-pub fn named(name: &str) -> Option<&'static Rule> {
-    ALL.iter().copied().find(|rule| rule.name == name)
-}
-
-/// The whole rule reference, as Markdown.
-pub fn reference() -> String {
-    let mut sorted = ALL.to_vec();
-    sorted.sort_by_key(|rule| rule.name);
-    let index: String =
-        sorted.iter().map(|rule| format!("| [`{0}`](#{0}) | {1} |\n", rule.name, rule.summary)).collect();
-    let pages: Vec<_> = sorted.iter().map(|rule| rule.page()).collect();
-    format!(
-        "# Rules\n\n<!-- Generated: inbounds rule --all > docs/rules.md -->\n\n\
-         A finding is an error where your framework would crash or mislearn, and a warning otherwise.\n\n\
-         | Rule | Meaning |\n|---|---|\n{index}\n{}",
-        pages.join("\n")
-    )
-}
-
-/// Every finding, the most serious first.
-pub fn apply(evidence: &Evidence) -> Vec<Finding> {
-    let mut findings = evidence.plan.faults.clone();
+    let mut findings = plan.faults.clone();
     findings.extend(defects::suspicions(evidence));
-    for rule in ALL {
-        findings.extend(rule.check.iter().flat_map(|check| check(evidence)));
-        findings.extend(rule.defects.iter().flat_map(|reported| defects::findings(rule, reported, evidence)));
+    for rule in rules {
+        for reported in rule.defects {
+            findings.extend(defects::findings(rule, reported, evidence));
+        }
     }
-    findings.sort_by_key(|finding| {
-        (std::cmp::Reverse(finding.effect), ALL.iter().position(|rule| rule.name == finding.rule))
-    });
-    findings
+    for check in CHECKS {
+        findings.extend(check(evidence));
+    }
+    findings.sort_by_key(|finding| (Reverse(finding.effect), rules.iter().position(|rule| *rule == finding.rule)));
+
+    Report {
+        framework: plan.framework,
+        num_classes: plan.num_classes,
+        findings,
+        fields: evidence.by_field().map(|(field, views)| summary::of_field(field, &views)).collect(),
+        notes: plan.notes.clone(),
+        strict: false,
+        hides_errors: false,
+    }
 }

@@ -1,8 +1,8 @@
-use super::{Reported, Rule};
-use crate::plan::Defect;
+use crate::finding::{Defect, Reported, Rule, Topic};
 
 pub static RULE: Rule = Rule {
     name: "multiple-labels",
+    topic: Topic::Data,
     summary: "One sample is listed with different labels",
     explanation: "A single-label classifier is then taught both.",
     defects: &[Reported {
@@ -11,5 +11,4 @@ pub static RULE: Rule = Rule {
         unit: "row",
         help: "keep one row for each sample",
     }],
-    ..Rule::BLANK
 };

@@ -1,8 +1,8 @@
-use super::{Reported, Rule};
-use crate::plan::Defect;
+use crate::finding::{Defect, Reported, Rule, Topic};
 
 pub static RULE: Rule = Rule {
     name: "orphan-annotation",
+    topic: Topic::Data,
     summary: "An annotation points at an image or video that is not listed",
     explanation: "Loaders skip it, so its label is not held against the head.",
     defects: &[Reported {
@@ -11,5 +11,4 @@ pub static RULE: Rule = Rule {
         unit: "annotation",
         help: "list the image, or remove the annotation",
     }],
-    ..Rule::BLANK
 };

@@ -1,22 +1,21 @@
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Evidence, Rule, View};
-use crate::finding::{Action, Finding, Remedy, Renumbering, Strategy};
+use super::{Evidence, View};
+use crate::finding::{Action, Finding, Place, Remedy, Renumbering, Repair, Rule, Strategy, Topic};
 use crate::paths;
-use crate::place::Place;
 use crate::plan::{Defect, Step, silent};
 use crate::scan::Category;
 use crate::words::{listed, quoted};
 
 pub static RULE: Rule = Rule {
     name: "splits-disagree",
+    topic: Topic::Labels,
     summary: "A class has different indices in different splits",
     explanation: "Each split is numbered on its own, so a class that is missing, added or renumbered in one moves the \
         others. Nothing raises, and predictions are scored against the wrong classes. Where stored ids are the \
         indices, `fix` gives the other split the training split's numbering. It is a crash where the framework refuses \
         training sets whose class names differ.",
-    check: Some(check),
-    ..Rule::BLANK
+    defects: &[],
 };
 
 /// The categories whose name is theirs alone.
@@ -63,7 +62,7 @@ pub fn alignment(views: &[&View]) -> Option<Remedy> {
             Strategy::Correct,
             summary,
             "the model is unchanged, and is scored against the right classes",
-            actions,
+            Repair::Automatic(actions),
         )
     })
 }
@@ -84,7 +83,7 @@ fn refused_together(views: &[&View]) -> Option<Finding> {
     Some(finding.help("list the same categories in the same order in each file, including those that it does not use"))
 }
 
-fn check(evidence: &Evidence) -> Vec<Finding> {
+pub fn check(evidence: &Evidence) -> Vec<Finding> {
     let mut findings = Vec::new();
     for (_, views) in evidence.by_field() {
         let refusal = refused_together(&views);

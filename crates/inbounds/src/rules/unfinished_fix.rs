@@ -1,9 +1,10 @@
-use super::Rule;
+use crate::finding::{Rule, Topic};
 
 pub static RULE: Rule = Rule {
     name: "unfinished-fix",
+    topic: Topic::Data,
     summary: "A repair is running or was interrupted",
     explanation: "Some files may be repaired and others not, so the verdict is never `clean`. The next `inbounds fix` \
         in that folder rolls the repair back.",
-    ..Rule::BLANK
+    defects: &[],
 };

@@ -1,8 +1,8 @@
-use super::{Reported, Rule};
-use crate::plan::Defect;
+use crate::finding::{Defect, Reported, Rule, Topic};
 
 pub static RULE: Rule = Rule {
     name: "unlabelled-image",
+    topic: Topic::Data,
     summary: "An image has no annotations",
     explanation: "That is right for a background image, and a sign of a broken export when there are many.",
     defects: &[Reported {
@@ -11,5 +11,4 @@ pub static RULE: Rule = Rule {
         unit: "image",
         help: "label them, unless they are meant as background",
     }],
-    ..Rule::BLANK
 };

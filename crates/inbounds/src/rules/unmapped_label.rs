@@ -1,26 +1,26 @@
 use super::evidence::{Fault, Label};
 use super::faulty_labels::{self, Culprits};
-use super::{Evidence, Rule, View, diagnosis};
-use crate::finding::{Finding, Remedy};
+use super::{Evidence, View, diagnosis};
+use crate::finding::{Finding, Rule, Topic};
 use crate::plan::{Step, Wanted};
 use crate::words::{listed, quoted};
 
 pub static RULE: Rule = Rule {
     name: "unmapped-label",
+    topic: Topic::Labels,
     summary: "The framework has no index for a stored id",
     explanation: "The id is missing from the file's `categories`, from a fixed table such as RT-DETR's MS-COCO remap, \
         or its name is not among the configured classes. The loader raises `KeyError`, or drops the boxes without a \
         message. Classes that valid names leave out on purpose are not reported here. `fix` turns off a remap that \
         does not suit the data, and corrects a misspelt name.",
-    check: Some(check),
-    ..Rule::BLANK
+    defects: &[],
 };
 
 fn failed_step<'a>(label: &Label<'a>) -> Option<&'a Step> {
     if let Some(Fault::Unmapped(step, _)) = label.fault { Some(step) } else { None }
 }
 
-fn check(evidence: &Evidence) -> Vec<Finding> {
+pub fn check(evidence: &Evidence) -> Vec<Finding> {
     let findings = evidence.by_field().filter_map(|(field, views)| {
         let culprits = faulty_labels::select(&views, |_, label| failed_step(label).is_some());
         let (view, label) = culprits.first()?;
@@ -67,20 +67,15 @@ fn by_name(finding: Finding, wanted: &Wanted, view: &View, culprits: &Culprits) 
             .iter()
             .filter(|real| strsim::normalized_damerau_levenshtein(&real.to_lowercase(), &name.to_lowercase()) >= 0.7);
         let real = close.next().filter(|_| close.next().is_none())?;
-        let mut remedy = Remedy::set(
-            setting,
-            serde_json::to_string(real).ok()?,
-            "its boxes are trained on, and later classes move up by one",
-        );
+        let mut remedy = setting
+            .set_to(serde_json::to_string(real).ok()?, "its boxes are trained on, and later classes move up by one");
         remedy.summary = format!("write {} for {}", quoted(real), quoted(name));
         Some(remedy)
     });
-    let together = |mut all: Remedy, next: Remedy| {
-        all.summary += &format!(", and {}", next.summary);
-        all.actions.extend(next.actions);
-        all
-    };
-    match corrections.collect::<Option<Vec<_>>>().and_then(|remedies| remedies.into_iter().reduce(together)) {
+    match corrections
+        .collect::<Option<Vec<_>>>()
+        .and_then(|remedies| remedies.into_iter().reduce(|all, next| all.and(&next)))
+    {
         Some(remedy) => finding.remedy(remedy),
         None => finding.help("copy the class names from the file's categories"),
     }

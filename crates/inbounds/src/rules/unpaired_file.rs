@@ -1,8 +1,8 @@
-use super::{Reported, Rule};
-use crate::plan::Defect;
+use crate::finding::{Defect, Reported, Rule, Topic};
 
 pub static RULE: Rule = Rule {
     name: "unpaired-file",
+    topic: Topic::Data,
     summary: "An image has no label file or mask, or the reverse",
     explanation: "A label file without an image is not read, as the loader would not read it.",
     defects: &[
@@ -25,5 +25,4 @@ pub static RULE: Rule = Rule {
             help: "add the image, or remove the file",
         },
     ],
-    ..Rule::BLANK
 };

@@ -1,21 +1,20 @@
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Evidence, Rule, View, faulty_labels};
-use crate::finding::{Effect, Finding};
-use crate::place::Place;
+use super::{Evidence, View, faulty_labels};
+use crate::finding::{Effect, Finding, Place, Rule, Topic};
 use crate::plan::{Field, harmless};
 use crate::words::{counted, listed, quoted};
 
 pub static RULE: Rule = Rule {
     name: "unused-class",
+    topic: Topic::Data,
     summary: "A class is never trained on",
     explanation: "It reports a declared class with no training label, a class that occurs only outside training, \
         labels that do not start at the first index, and data in which only one class is in use.",
-    check: Some(check),
-    ..Rule::BLANK
+    defects: &[],
 };
 
-fn check(evidence: &Evidence) -> Vec<Finding> {
+pub fn check(evidence: &Evidence) -> Vec<Finding> {
     evidence.complete_classes().flat_map(|(field, views)| for_field(field, &views)).collect()
 }
 

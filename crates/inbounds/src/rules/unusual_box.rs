@@ -1,8 +1,8 @@
-use super::{Reported, Rule};
-use crate::plan::Defect;
+use crate::finding::{Defect, Reported, Rule, Topic};
 
 pub static RULE: Rule = Rule {
     name: "unusual-box",
+    topic: Topic::Data,
     summary: "A box is tiny, fills the frame, is a sliver, or disagrees with its area",
     explanation: "Tiny is under 2 pixels a side (of 640, when normalised), full-frame is 99% of both sides, and a sliver is \
         over 50 to 1. An `area` disagrees when it is not positive, over 1.1 times the box's, or under a twentieth \
@@ -33,5 +33,4 @@ pub static RULE: Rule = Rule {
             help: "compute the area again",
         },
     ],
-    ..Rule::BLANK
 };

@@ -6,101 +6,92 @@ mod runtime;
 
 use std::ffi::OsString;
 use std::io;
-use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::path::Path;
+use std::process::{Command, ExitStatus};
 
-use self::records::Records;
-use crate::cli::{fail, tell};
-use crate::finding::Effect;
-use crate::output::{json, terminal};
-use crate::paths;
-use crate::report::Report;
+use indicatif::ProgressBar;
+
+pub use self::child::exit_like;
+pub use self::records::{Fault, Records};
+use crate::finding::{Effect, Report};
 use crate::request::Request;
+use crate::{check, paths};
 
-#[derive(clap::Args)]
 pub struct Options {
-    /// Write the faults to this file as JSON
-    #[arg(long, value_name = "FILE")]
-    report: Option<PathBuf>,
-    /// Start the command even if the check before it says `crash`
-    #[arg(long)]
-    force: bool,
-    /// Do not check the launch line first
-    #[arg(long)]
-    no_check: bool,
-    /// Leave torch.compile on. Ops inside compiled code are then not checked
-    #[arg(long)]
-    keep_compile: bool,
-    /// The line that starts training
-    #[arg(required = true, trailing_var_arg = true)]
-    command: Vec<OsString>,
+    pub force: bool,
+    pub no_check: bool,
+    pub keep_compile: bool,
+    pub command: Vec<OsString>,
 }
 
-pub fn run(options: &Options) -> u8 {
-    // Find out now, and not after a night of training, that the report cannot be written.
-    if let Err(message) = write_report(options, &Records::default(), None) {
-        return fail(&message);
-    }
-    let launch = options.command.iter().map(|word| word.to_string_lossy().into_owned()).collect();
-    let checked = if options.no_check {
-        None
-    } else {
-        crate::check::if_recognised(&Request { launch, ..Request::default() }, true)
-    };
-    if let Some(report) = &checked {
-        tell(&terminal::without_warnings(report));
-        if report.worst() == Effect::Crash && !options.force {
-            tell("inbounds: the command was not started; add --force to start it anyway\n");
-            return write_report(options, &Records::default(), Some(report))
-                .map_or_else(|message| fail(&message), |()| 1);
-        }
-    }
-    let folder = match tempfile::Builder::new()
-        .prefix("inbounds-")
-        .tempdir()
-        .and_then(|folder| runtime::unpack(folder.path(), options.keep_compile).map(|()| folder))
-    {
-        Ok(folder) => folder,
-        Err(error) => return fail(&format!("cannot unpack the guard in {}: {error}", std::env::temp_dir().display())),
-    };
-    let status = match command(options, folder.path()).and_then(child::wait_for) {
-        Ok(status) => status,
-        Err(error) => {
-            fail(&format!("cannot start {}: {error}", options.command[0].to_string_lossy()));
-            return if error.kind() == io::ErrorKind::NotFound { 127 } else { 126 };
-        }
-    };
-    let records = Records::read(&folder.path().join("records"), status.success());
-    drop(folder);
-    if let Err(message) = write_report(options, &records, checked.as_ref()) {
-        fail(&message);
-    }
-    tell(&records.text(status.success(), options.keep_compile));
-    child::exit_like(status)
+pub struct Ended {
+    pub status: ExitStatus,
+    pub records: Records,
 }
 
-fn command(options: &Options, guard: &Path) -> io::Result<Command> {
-    let words = &options.command;
-    let assignments: Vec<_> = words[..words.len() - 1]
-        .iter()
-        .map_while(|word| word.to_str()?.split_once('=').filter(|(name, _)| !name.contains(['/', '\\'])))
-        .collect();
-    let given = assignments.iter().rfind(|(name, _)| *name == "PYTHONPATH").map(|(_, value)| OsString::from(value));
-    let inherited = given.or_else(|| std::env::var_os("PYTHONPATH")).filter(|path| !path.is_empty());
-    let search_path = std::env::join_paths(
-        [paths::absolute(guard)].into_iter().chain(inherited.iter().flat_map(std::env::split_paths)),
-    );
+/// Why the command was not started, and the exit code that a shell would give for that.
+pub struct Failure {
+    pub message: String,
+    pub code: u8,
+}
+
+impl Options {
+    /// The check of the launch line, if it is wanted and finds a project.
+    pub fn check(&self, progress: &ProgressBar) -> Option<Report> {
+        if self.no_check {
+            return None;
+        }
+
+        let launch = self.command.iter().map(|word| word.to_string_lossy().into_owned()).collect();
+        check::if_recognised(&Request { launch, ..Request::default() }, progress)
+    }
+
+    pub fn is_stopped_by(&self, report: &Report) -> bool {
+        report.worst() == Effect::Crash && !self.force
+    }
+}
+
+pub fn run(options: &Options) -> Result<Ended, Failure> {
+    let cannot_unpack = |error: io::Error| Failure {
+        message: format!("cannot unpack the guard in {}: {error}", std::env::temp_dir().display()),
+        code: 2,
+    };
+    let folder = tempfile::Builder::new().prefix("inbounds-").tempdir().map_err(cannot_unpack)?;
+    runtime::unpack(folder.path(), options.keep_compile).map_err(cannot_unpack)?;
+
+    let cannot_start = |error: io::Error| Failure {
+        message: format!("cannot start {}: {error}", options.command[0].to_string_lossy()),
+        code: if error.kind() == io::ErrorKind::NotFound { 127 } else { 126 },
+    };
+    let command = command(&options.command, folder.path()).map_err(cannot_start)?;
+    let status = child::wait_for(command).map_err(cannot_start)?;
+
+    Ok(Ended { status, records: Records::read(&folder.path().join("records"), status) })
+}
+
+/// The user's command, with the guard first on Python's path. As in a shell, `NAME=value` words may come before it.
+fn command(words: &[OsString], guard: &Path) -> io::Result<Command> {
+    let assignments: Vec<_> = words[..words.len() - 1].iter().map_while(assignment).collect();
     let mut command = Command::new(&words[assignments.len()]);
-    command
-        .args(&words[assignments.len() + 1..])
-        .envs(assignments)
-        .env("PYTHONPATH", search_path.map_err(io::Error::other)?);
+    command.args(&words[assignments.len() + 1..]);
 
+    let mut inherited = std::env::var_os("PYTHONPATH").unwrap_or_default();
+    for (name, value) in assignments {
+        command.env(name, value);
+        if name == "PYTHONPATH" {
+            inherited = value.into();
+        }
+    }
+
+    let mut search_path = vec![paths::absolute(guard)];
+    if !inherited.is_empty() {
+        search_path.extend(std::env::split_paths(&inherited));
+    }
+    command.env("PYTHONPATH", std::env::join_paths(search_path).map_err(io::Error::other)?);
     Ok(command)
 }
 
-fn write_report(options: &Options, records: &Records, checked: Option<&Report>) -> Result<(), String> {
-    let Some(path) = &options.report else { return Ok(()) };
-    std::fs::write(path, json::text(&records.json(checked)))
-        .map_err(|error| format!("cannot write {}: {error}", paths::shown(path)))
+fn assignment(word: &OsString) -> Option<(&str, &str)> {
+    let (name, value) = word.to_str()?.split_once('=')?;
+    (!name.contains(['/', '\\'])).then_some((name, value))
 }

@@ -5,11 +5,11 @@ use std::path::Path;
 
 use super::tally::Within;
 use super::{Collector, Spot};
+use crate::finding::Problem;
 use crate::formats::cell::Cell;
 use crate::formats::npy::{Archive, Array};
 use crate::formats::{nifti, table};
 use crate::input::open_regular;
-use crate::place::Problem;
 use crate::words::{listed, quoted};
 
 pub fn scan(path: &Path, wanted: Option<&str>, collector: &mut Collector) -> Result<(), Problem> {

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use super::{Category, Collector, Key, Scanner, Spot, images};
+use crate::finding::{InFile, Problem};
 use crate::paths;
-use crate::place::{InFile, Problem};
 use crate::plan::{ClassFolders, Defect, Loader};
 
 const TORCHVISION_EXTENSIONS: [&str; 9] = ["jpg", "jpeg", "png", "ppm", "bmp", "pgm", "tif", "tiff", "webp"];

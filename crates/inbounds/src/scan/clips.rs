@@ -7,9 +7,9 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::listing::Presence;
 use super::{Category, Collector, Spot};
 use crate::config::{self, Node, Origin};
+use crate::finding::{Problem, Span};
 use crate::formats::cell::{Cell, without_ending, words};
 use crate::input::{Input, text_of};
-use crate::place::{Problem, Span};
 use crate::plan::{ClipRules, Defect, Skip};
 use crate::words::{counted, quoted};
 

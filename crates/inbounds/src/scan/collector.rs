@@ -3,10 +3,10 @@
 use std::path::{Path, PathBuf};
 
 use super::tally::{Example, Key, Stat, Tally, Within, examples_per_label};
+use crate::finding::{Problem, Span};
 use crate::formats::cell::Cell;
 use crate::input::{Encoding, Input};
 use crate::limits;
-use crate::place::{Problem, Span};
 use crate::plan::{Defect, Skip};
 use crate::words::quoted;
 

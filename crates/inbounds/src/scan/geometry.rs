@@ -1,6 +1,6 @@
 //! What can be wrong with a box, in any format.
 
-use crate::plan::Defect;
+use crate::finding::Defect;
 
 /// A side under this many pixels is tiny.
 const TINY_SIDE: f32 = 2.0;

@@ -3,9 +3,9 @@
 use std::path::{Path, PathBuf};
 
 use super::{Collector, Scanner, Spot, Tally};
+use crate::finding::Defect;
 use crate::formats::picture;
 use crate::input::read_whole;
-use crate::plan::Defect;
 use crate::{limits, parallel};
 
 const SMALLEST_SIDE: u32 = 10;

@@ -6,9 +6,9 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
 
 use super::{Collector, Scanner, Spot, Tally};
+use crate::finding::{InFile, Problem};
 use crate::input::{Input, text_of};
 use crate::paths;
-use crate::place::{InFile, Problem};
 use crate::plan::{Defect, Files, ImageList, Orphans, Pairing, Walk};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]

@@ -2,8 +2,8 @@
 
 use super::tally::Within;
 use super::{Collector, Item, Key, Spot, images};
+use crate::finding::Problem;
 use crate::formats::mask::{self, COLOUR};
-use crate::place::Problem;
 use crate::plan::{Defect, Pixels};
 use crate::words::listed;
 

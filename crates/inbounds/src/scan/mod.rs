@@ -5,6 +5,7 @@ mod class_folders;
 mod clips;
 mod coco;
 mod collector;
+mod driver;
 mod geometry;
 mod images;
 mod instances;
@@ -18,14 +19,17 @@ mod yolo;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 pub use collector::{Collector, Sighting, Spot};
+#[cfg(feature = "internals")]
+pub use driver::PartSize;
+pub use driver::{Driver, Part};
 use indicatif::ProgressBar;
 pub use listing::Item;
 pub use tally::{Category, Example, Key, Stat, Tally};
 pub use voc::names as voc_names;
 
+use crate::finding::Problem;
 use crate::parallel;
-use crate::place::Problem;
-use crate::plan::{Format, Source};
+use crate::plan::Format;
 
 pub struct Scanner {
     pub jobs: usize,
@@ -39,21 +43,14 @@ impl Scanner {
         Self { jobs, deep, progress: ProgressBar::hidden() }
     }
 
-    pub fn scan(&self, source: &Source) -> Tally {
-        self.progress.set_message(crate::words::printable(&crate::paths::shown(source.files.path())));
-        let (items, mut tally) = listing::list(&source.files, self);
-        tally.merge(self.scan_items(&source.format, &items, 0, items.len() == 1));
-        tally
-    }
-
-    /// Reads part of a listing, whose first item has the position `first`. `alone` says that it is the only file.
-    pub fn scan_items(&self, format: &Format, items: &[Item], first: u64, alone: bool) -> Tally {
-        self.progress.set_length(items.len() as u64);
+    pub fn scan(&self, part: &Part) -> Tally {
+        self.progress.set_length(part.items.len() as u64);
         self.progress.set_position(0);
-        self.in_parallel(items.len(), |index, collector| {
-            let item = &items[index];
-            collector.begin(first + index as u64, &item.path, item.image.as_deref(), alone);
-            self.read(format, item, collector);
+
+        self.in_parallel(part.items.len(), |index, collector| {
+            let item = &part.items[index];
+            collector.begin(part.first + index as u64, &item.path, item.image.as_deref(), part.alone);
+            self.read(&part.format, item, collector);
         })
     }
 

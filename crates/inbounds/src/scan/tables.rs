@@ -8,9 +8,9 @@ use aho_corasick::AhoCorasick;
 use super::clips::Samples;
 use super::tally::Within;
 use super::{Collector, Key, Spot};
+use crate::finding::{Problem, Span};
 use crate::formats::cell::Cell;
 use crate::formats::table::{self, Event, Row};
-use crate::place::{Problem, Span};
 use crate::plan::{Column, Defect, Measure};
 
 pub fn scan(path: &Path, column: &Column, collector: &mut Collector) -> Result<(), Problem> {

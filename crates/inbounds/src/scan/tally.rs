@@ -6,8 +6,8 @@ use std::path::PathBuf;
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
+use crate::finding::{Milestone, Place, Span};
 use crate::limits;
-use crate::place::{Milestone, Place, Span};
 use crate::plan::{Defect, Skip};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]

@@ -1,11 +1,10 @@
 //! Tallies one Pascal VOC file.
 
 use super::{Collector, Item, Spot, geometry, images};
+use crate::finding::{Defect, Problem};
 use crate::formats::cell::Cell;
 use crate::formats::voc;
 use crate::paths;
-use crate::place::Problem;
-use crate::plan::Defect;
 
 pub fn scan(item: &Item, names: &[String], collector: &mut Collector) -> Result<(), Problem> {
     let annotation = voc::read(&item.path)?;

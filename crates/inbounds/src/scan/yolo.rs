@@ -2,12 +2,12 @@
 
 use super::collector::interpret;
 use super::{Collector, Item, Spot, geometry, images};
+use crate::finding::{Problem, Span};
 use crate::formats::cell::{Cell, without_ending, words};
 use crate::formats::coco::has_area;
 use crate::formats::picture;
 use crate::input::{Encoding, Input};
 use crate::limits;
-use crate::place::{Problem, Span};
 use crate::plan::{Defect, Rows, Skip, YoloRules};
 use crate::words::counted;
 

@@ -137,11 +137,8 @@ impl Interpreter<'_> {
         };
         let positional = args.positional.iter().map(&mut pass).collect();
         let kwargs = args.keywords.iter().map(|(key, val)| (key.clone(), pass(val))).collect();
-        let made_in = receiver.as_ref().and_then(|object| self.births.get(&Arc::as_ptr(object)).copied());
-        let uncertain = made_in.unwrap_or(0) != self.branch;
         self.spend(20);
-        let call =
-            Call { name, receiver, args: positional, kwargs, open: args.open, uncertain, origin: origin.clone() };
+        let call = Call { name, receiver, args: positional, kwargs, open: args.open, origin: origin.clone() };
         let call = Arc::new(call);
         self.births.insert(Arc::as_ptr(&call), self.branch);
         self.events.push(Event::Call(call.clone()));

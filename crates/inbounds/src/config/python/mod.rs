@@ -21,8 +21,8 @@ use ruff_python_ast::{Expr, ModModule};
 
 use self::objects::{Function, Scope, Val};
 use super::{Call, ConfigFile, Node, Origin, Value};
+use crate::finding::Problem;
 use crate::limits;
-use crate::place::Problem;
 
 /// What a script does to library objects, in order.
 pub enum Event {

@@ -10,11 +10,10 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use super::rewrite::{Changes, Job};
+use crate::finding::{InFile, Problem};
 use crate::paths;
-use crate::place::{InFile, Problem};
+use crate::repair_marker::{self, FOLDER};
 
-pub const FOLDER: &str = ".inbounds";
-const MARKER: &str = "unfinished";
 const VERSION: u32 = 1;
 
 #[derive(Serialize, Deserialize, Default)]
@@ -39,10 +38,6 @@ pub struct Store {
     _lock: File,
     /// Called before each change to the disk, so that a test can fail there.
     step: Box<dyn FnMut() -> io::Result<()>>,
-}
-
-pub fn is_unfinished(root: &Path) -> bool {
-    root.join(FOLDER).join(MARKER).exists()
 }
 
 /// Whether a repair that is still in place applied this same map to any of these files.
@@ -163,7 +158,7 @@ impl Store {
     }
 
     fn marker(&self) -> PathBuf {
-        self.root.join(FOLDER).join(MARKER)
+        repair_marker::path(&self.root)
     }
 
     /// Runs `work`, and keeps its changes only if it succeeds.
@@ -332,7 +327,7 @@ impl Transaction<'_> {
             }
             all.push(changes);
         }
-        super::preview::quote_originals(&mut all);
+        super::rewrite::quote_originals(&mut all);
         make_durable(&written)?;
         for (job, seen) in &ready {
             if !job

@@ -51,10 +51,13 @@ fn interrupt_everywhere(failure: Failure, prepare: fn(&mut Store), work: fn(&mut
         let finished = matches!(catch_unwind(AssertUnwindSafe(|| work(&mut store))), Ok(Ok(())));
         drop(store);
         let is_whole = |root| [&old, &new].contains(&&contents(root));
-        assert!(is_whole(root) || is_unfinished(root), "step {at} left a mixture that check would not notice");
+        assert!(
+            is_whole(root) || repair_marker::is_unfinished(root),
+            "step {at} left a mixture that check would not notice"
+        );
         let mut store = Store::lock(root).unwrap();
         store.recover().unwrap();
-        assert!(is_whole(root) && !is_unfinished(root), "step {at}");
+        assert!(is_whole(root) && !repair_marker::is_unfinished(root), "step {at}");
         store.undo().unwrap();
         assert_eq!(contents(root), old, "step {at}");
         if finished {

@@ -7,9 +7,9 @@ use std::path::Path;
 
 use serde_json::Value;
 
+use crate::finding::{InFile, Problem};
 use crate::input::{not_a, open_regular};
 use crate::limits;
-use crate::place::{InFile, Problem};
 
 /// Each tensor's name and shape, in the order of the file.
 pub type Shapes = Vec<(String, Vec<i64>)>;

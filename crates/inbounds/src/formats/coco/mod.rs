@@ -20,9 +20,9 @@ use jiter::JsonErrorType;
 pub use record::{Crowd, Id, Record, flags, has_area, segments};
 
 use self::layout::Layout;
-use super::json::Cursor;
+use crate::finding::{Milestone, Problem};
 use crate::input::Input;
-use crate::place::{Milestone, Problem};
+use crate::json::Cursor;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Section {

@@ -5,8 +5,8 @@ use std::hash::{DefaultHasher, Hasher};
 use jiter::{Jiter, JiterError, Peek};
 
 use super::vectors;
-use crate::formats::json::{self, Scalar};
-use crate::place::Span;
+use crate::finding::Span;
+use crate::json::{self, Scalar};
 
 pub mod flags {
     pub const NOT_AN_OBJECT: u16 = 1;

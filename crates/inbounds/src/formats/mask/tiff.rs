@@ -9,9 +9,9 @@ use tiff::tags::Tag;
 use tiff::{ColorType, TiffError};
 
 use super::{Mask, Values, too_large};
+use crate::finding::Problem;
 use crate::input::not_a;
 use crate::limits;
-use crate::place::Problem;
 
 pub fn decode(path: &Path, bytes: &[u8]) -> Result<Mask, Problem> {
     let damaged = |error: TiffError| match error {

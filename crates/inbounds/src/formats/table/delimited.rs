@@ -5,11 +5,10 @@ use std::ops::{ControlFlow, Range};
 use csv_core::{ReadFieldResult, ReaderBuilder};
 
 use super::{Event, Row, SAMPLE_NAMES, Visit, find, no_column};
+use crate::finding::{Defect, Problem, Span};
 use crate::formats::cell::{Cell, without_ending, words};
 use crate::input::{Input, text_of};
 use crate::limits;
-use crate::place::{Problem, Span};
-use crate::plan::Defect;
 use crate::words::{counted, quoted};
 
 /// A space stands for any run of white space.

@@ -5,11 +5,10 @@ use std::ops::ControlFlow;
 use jiter::{Jiter, JiterError, JsonErrorType, Peek};
 
 use super::{Event, Row, Visit, find, no_column};
+use crate::finding::{Defect, Problem, Span};
 use crate::formats::cell::Cell;
-use crate::formats::json::{self, Cursor, Scalar};
 use crate::input::Input;
-use crate::place::{Problem, Span};
-use crate::plan::Defect;
+use crate::json::{self, Cursor, Scalar};
 
 struct Reader<'r, 'v> {
     cursor: Cursor<'r>,

@@ -9,10 +9,9 @@ use std::ops::ControlFlow;
 use std::path::Path;
 
 use super::cell::Cell;
+use crate::finding::{Defect, Problem, Span};
 use crate::input::Input;
 use crate::paths;
-use crate::place::{Problem, Span};
-use crate::plan::Defect;
 use crate::words::{listed, quoted};
 
 /// Names that a label column usually has, the likeliest first.

@@ -9,9 +9,9 @@ use parquet::record::Field;
 use parquet::schema::types::Type;
 
 use super::{Event, Row, Visit, find, no_column};
+use crate::finding::{Problem, Span};
 use crate::formats::cell::Cell;
 use crate::input::{not_a, open_regular};
-use crate::place::{Problem, Span};
 
 pub fn read(path: &Path, wanted: Option<&str>, names: &mut Vec<String>, visit: &mut Visit) -> Result<(), Problem> {
     let damaged = |error: ParquetError| not_a(path, "a Parquet file that can be read", error);

@@ -11,7 +11,7 @@ pub use self::setup::Setup;
 use super::project::coco_source;
 use super::{Described, Framework, Project, yacs};
 use crate::config::{Node, Origin};
-use crate::finding::{Finding, Remedy};
+use crate::finding::Finding;
 use crate::plan::*;
 
 pub const FRAMEWORK: Framework = Framework {
@@ -76,11 +76,12 @@ fn describe(project: &Project, plan: &mut Plan) -> Described {
                 ),
             );
             let tuple = format!("({},)", serde_json::Value::from(lone.text()));
-            plan.faults.push(finding.at_setting(&setting).cause("a tuple of one needs a comma").remedy(Remedy::set(
-                &setting,
-                tuple,
-                "nothing else changes",
-            )));
+            plan.faults.push(
+                finding
+                    .at_first(setting.places())
+                    .cause("a tuple of one needs a comma")
+                    .remedy(setting.set_to(tuple, "nothing else changes")),
+            );
         }
         for name in names.map_or(&[][..], Node::one_or_many) {
             match name.text().and_then(|name| datasets::find(project, &setup, name)) {
@@ -196,9 +197,9 @@ fn misplaced_keys(setup: &Setup, plan: &mut Plan) {
         );
         plan.faults.push(
             finding
-                .at_setting(&setting)
+                .at_first(setting.places())
                 .related(config.get(ROI).and_then(|node| node.origin.place()))
-                .remedy(Remedy::set(&setting, main, "the two heads agree")),
+                .remedy(setting.set_to(main, "the two heads agree")),
         );
     }
 }

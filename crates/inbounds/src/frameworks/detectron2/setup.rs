@@ -5,11 +5,10 @@ use std::sync::{Arc, OnceLock};
 
 use crate::config::python::{self, Dialect, Event, Script};
 use crate::config::{Call, ConfigFile, Node, Origin, Value, yaml};
-use crate::finding::Finding;
+use crate::finding::{Finding, Slot, Span};
 use crate::frameworks::{Described, Project, yacs};
 use crate::paths;
-use crate::place::Span;
-use crate::plan::{Plan, Setting, Slot};
+use crate::plan::{Plan, Setting};
 
 pub struct Setup {
     pub config: Node,

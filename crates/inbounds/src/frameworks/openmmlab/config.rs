@@ -5,10 +5,9 @@ use std::path::{Path, PathBuf};
 use crate::config::includes::Chain;
 use crate::config::python::{self, Dialect};
 use crate::config::{Node, Origin, Value, json, yaml};
-use crate::finding::Finding;
+use crate::finding::{Finding, Problem};
 use crate::frameworks::{Project, installed};
 use crate::paths;
-use crate::place::Problem;
 use crate::plan::crash;
 
 /// A file merged over its bases. Each is evaluated alone, so a variable in one never changes another.

@@ -213,10 +213,10 @@ fn class_check_hook(config: &Config, dataset: Option<&Node>, field: usize, plan:
             message,
             crash("NumClassCheckHook stops the run at the start"),
         );
-        plan.faults.push(finding.at_setting(&limit.setting).remedy(crate::finding::Remedy::set(
-            &limit.setting,
-            names.len(),
-            "the head has one output for each name",
-        )));
+        plan.faults.push(
+            finding
+                .at_first(limit.setting.places())
+                .remedy(limit.setting.set_to(names.len(), "the head has one output for each name")),
+        );
     }
 }

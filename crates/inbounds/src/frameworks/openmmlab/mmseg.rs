@@ -5,7 +5,7 @@ use std::path::Path;
 
 use super::Config;
 use crate::config::Node;
-use crate::finding::{Finding, Remedy, Strategy};
+use crate::finding::{Finding, Remedy, Repair, Strategy};
 use crate::frameworks::{Described, Framework, Project};
 use crate::plan::*;
 use crate::rules::class_count_mismatch;
@@ -161,7 +161,7 @@ fn limit(head: &Node, size: i64, setting: Setting, field: &mut Field, plan: &mut
                     Strategy::Correct,
                     "remove class_weight, or patch the loss to skip ignored pixels",
                     "without the weights, every class counts alike",
-                    Vec::new(),
+                    Repair::ByHand,
                 ),
             ));
             field.related.extend(node.origin.place().map(|place| place.noted("the weights are set here")));
@@ -236,11 +236,8 @@ fn source(
                 "reduce_zero_label differs between the dataset and its transform",
                 crash("loading the first mask stops with an AssertionError"),
             );
-            plan.faults.push(finding.at_setting(&setting).remedy(Remedy::set(
-                &setting,
-                "None",
-                "the dataset's value applies",
-            )));
+            plan.faults
+                .push(finding.at_first(setting.places()).remedy(setting.set_to("None", "the dataset's value applies")));
         }
     }
     let Some(classes) = config.classes(dataset) else { return Some(source) };

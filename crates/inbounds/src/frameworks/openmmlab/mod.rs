@@ -11,10 +11,9 @@ use super::project::is_whole;
 use super::{Described, Project};
 use crate::config::includes::Chain;
 use crate::config::{ConfigFile, Node, Origin};
-use crate::finding::Finding;
+use crate::finding::{Finding, Slot, Span};
 use crate::paths;
-use crate::place::Span;
-use crate::plan::{Plan, Setting, Slot};
+use crate::plan::{Plan, Setting};
 
 /// "mmdet" or "mmseg", if the target is a config of either.
 fn scope(target: &Target) -> Option<&'static str> {

@@ -11,9 +11,8 @@ use std::path::{Path, PathBuf};
 use self::sniff::Hints;
 use super::{Described, Project};
 use crate::config::{ConfigFile, Node, Value};
-use crate::finding::Finding;
+use crate::finding::{Finding, Problem};
 use crate::formats::table;
-use crate::place::Problem;
 use crate::plan::*;
 use crate::settings_file::{self, FieldSettings, Paths};
 use crate::words::{listed, quoted};
@@ -28,7 +27,7 @@ fn beyond() -> Outcome {
 
 pub fn describe(project: &Project, plan: &mut Plan) -> Described {
     if let Some(path) = project.target.as_deref().filter(|target| paths::extension(target) == "toml") {
-        let (settings, file) = settings_file::read(path)?;
+        let (settings, file) = settings_file::read(path, project.catalogue)?;
         return settings.fields.iter().try_for_each(|field| from_settings(project, field, &file, plan));
     }
     if let Some(described) = as_stated(project, plan) {
@@ -54,7 +53,7 @@ pub fn describe(project: &Project, plan: &mut Plan) -> Described {
 fn as_stated(project: &Project, plan: &mut Plan) -> Option<Described> {
     let request = project.request;
     let target = project.target.as_deref().filter(|_| request.data.is_empty() && request.column.is_none())?;
-    let (settings, file) = settings_file::read(Path::new(settings_file::NAME)).ok()?;
+    let (settings, file) = settings_file::read(Path::new(settings_file::NAME), project.catalogue).ok()?;
     let lists = |field: &&FieldSettings| {
         field.sources.values().flat_map(Paths::all).any(|path| paths::same(&request.mapped(path), target))
     };

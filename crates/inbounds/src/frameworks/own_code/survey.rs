@@ -7,11 +7,10 @@ use super::sniff::{
     Hints, ends_with_any, every_type, format_of, glance, head, is_image_name, is_mask_name, kind_of_file,
 };
 use super::{documents, pictures};
-use crate::finding::Finding;
+use crate::finding::{Finding, InFile, Place};
 use crate::frameworks::Described;
 use crate::frameworks::project::is_split_name;
 use crate::paths;
-use crate::place::{InFile, Place};
 use crate::plan::*;
 use crate::request::LabelKind;
 use crate::scan::listing;

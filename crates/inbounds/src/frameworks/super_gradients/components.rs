@@ -1,7 +1,7 @@
 //! Whether the model, the loss and the metrics of a super-gradients script go together.
 
 use crate::config::{Call, Node};
-use crate::finding::{Finding, Remedy, Strategy};
+use crate::finding::{Finding, Remedy, Repair, Strategy};
 use crate::plan::*;
 use crate::rules::{class_count_mismatch, incompatible_component};
 
@@ -47,7 +47,7 @@ pub struct Training<'a> {
 
 /// A repair that is an edit to the script, which only the user should make.
 pub fn code_edit(summary: String) -> Remedy {
-    Remedy::new(Strategy::Correct, summary, "the labels and the head stay as they are", Vec::new())
+    Remedy::new(Strategy::Correct, summary, "the labels and the head stay as they are", Repair::ByHand)
 }
 
 impl<'a> Training<'a> {
@@ -113,11 +113,12 @@ impl<'a> Training<'a> {
                     format!("the loss has {own_size} classes and the model {size}"),
                     crash("the first batch stops with a shape error"),
                 );
-                plan.faults.push(finding.at_setting(&own).related(setting.places()).remedy(Remedy::set(
-                    &own,
-                    size,
-                    "the loss matches the head",
-                )));
+                plan.faults.push(
+                    finding
+                        .at_first(own.places())
+                        .related(setting.places())
+                        .remedy(own.set_to(size, "the loss matches the head")),
+                );
             }
             limits.push(Limit { setting: own, is_head: false, ..head });
         }

@@ -8,9 +8,8 @@ use std::path::{Path, PathBuf};
 use super::project::{coco_source, split_of};
 use super::{Described, Framework, Project};
 use crate::config::{Node, Origin, json, yaml};
-use crate::finding::{Finding, Remedy};
+use crate::finding::{Finding, Slot, Span};
 use crate::paths;
-use crate::place::Span;
 use crate::plan::*;
 
 pub const FRAMEWORK: Framework = Framework {
@@ -168,7 +167,7 @@ impl Model<'_> {
                     ..Setting::default_of(REDUCE)
                 },
             };
-            let remedy = Remedy::set(&setting, true, "mask value 0 is ignored, and the others move down by one");
+            let remedy = setting.set_to(true, "mask value 0 is ignored, and the others move down by one");
             let cause = format!("the old key reduce_labels is set, and only {REDUCE} is read");
             field.exception = field.limits.first().map(|limit| (limit.size, cause, remedy));
         }

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::path::Path;
 
 use crate::config::{ConfigFile, Node, Origin, json};
-use crate::place::Problem;
+use crate::finding::Problem;
 
 const SPECIAL: [&str; 9] = [
     "bos_token",

@@ -9,7 +9,7 @@ use super::own_code::sniff::glance;
 use super::{Described, Framework, Project, imagefolder, installed};
 use crate::config::python::{self, Dialect};
 use crate::config::{Node, Value, yaml};
-use crate::finding::{Finding, Remedy};
+use crate::finding::Finding;
 use crate::plan::*;
 use crate::{paths, rules};
 
@@ -124,7 +124,7 @@ fn classes(config: &Node, file: &Path, plan: &mut Plan) -> Option<(i64, Setting,
         if found.is_none() {
             plan.faults.push(
                 Finding::invalid("the dataset needs `names` as a list or a map, or `nc` as a number", refused())
-                    .at([crate::place::Place::file(file)]),
+                    .at([crate::finding::Place::file(file)]),
             );
         }
         return found;
@@ -139,16 +139,16 @@ fn classes(config: &Node, file: &Path, plan: &mut Plan) -> Option<(i64, Setting,
             },
         );
         let finding = Finding::of(&rules::class_count_mismatch::RULE, message, refused())
-            .at_setting(&own)
+            .at_first(own.places())
             .related(setting.places());
-        plan.faults.push(finding.remedy(Remedy::set(&own, size, "the head has one output for each name")));
+        plan.faults.push(finding.remedy(own.set_to(size, "the head has one output for each name")));
     }
     if names
         .map()
         .is_some_and(|map| map.keys().any(|key| !key.parse().is_ok_and(|index: i64| (0..size).contains(&index))))
     {
         let finding = Finding::invalid(format!("the keys of names must be 0 to {}", size - 1), refused());
-        plan.faults.push(finding.at_setting(&setting).help("number the names from 0, and the labels with them"));
+        plan.faults.push(finding.at_first(setting.places()).help("number the names from 0, and the labels with them"));
     }
     Some((size, setting, listed))
 }
@@ -166,7 +166,7 @@ fn rows(config: &Node, task: &str, file: &Path, plan: &mut Plan) -> Rows {
                     "the pose task needs kpt_shape: [points, 2 or 3]",
                     crash("the dataset raises a ValueError at the start"),
                 )
-                .at([crate::place::Place::file(file)]),
+                .at([crate::finding::Place::file(file)]),
             );
             Rows::Any
         }

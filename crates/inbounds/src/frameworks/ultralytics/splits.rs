@@ -3,11 +3,10 @@
 use std::path::{Path, PathBuf};
 
 use crate::config::Node;
-use crate::finding::Finding;
+use crate::finding::{Finding, Place};
 use crate::frameworks::installed::Version;
 use crate::frameworks::{Described, Project};
 use crate::paths;
-use crate::place::Place;
 use crate::plan::*;
 use crate::rules::stale_cache;
 use crate::scan::listing::labels_for;

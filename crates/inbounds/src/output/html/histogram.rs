@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 
-use crate::report::SplitSummary;
+use crate::finding::SplitSummary;
 use crate::words::{clipped, number, printable};
 
 const WIDTH: f64 = 520.0;

@@ -7,10 +7,8 @@ use minijinja::{Environment, Value};
 use serde_json::json;
 
 use super::terminal::{lines, position};
-use crate::finding::{Effect, Finding};
+use crate::finding::{Effect, FieldSummary, Finding, Place, Report, SplitSummary};
 use crate::paths;
-use crate::place::Place;
-use crate::report::{FieldSummary, Report, SplitSummary};
 use crate::words::{counted, number, printable};
 
 const PICTURES: usize = 24;
@@ -47,7 +45,7 @@ fn finding(finding: &Finding, room: &mut usize) -> serde_json::Value {
     *room -= pictures.len();
     json!({
         "level": finding.effect.level(),
-        "rule": finding.rule,
+        "rule": finding.rule.name,
         "message": printable(&finding.message),
         "places": finding.locations.iter().take(1).chain(finding.related.iter().take(2)).map(place).collect::<Vec<_>>(),
         "facts": super::facts(finding).map(|(name, text)| [name.to_owned(), lines(text)]).collect::<Vec<_>>(),

@@ -7,7 +7,7 @@ use std::collections::BTreeSet;
 use super::faulty_labels::{self, Culprits};
 use super::{Evidence, View, splits_disagree};
 use crate::config::Origin;
-use crate::finding::{Action, Finding, Remedy, Renumbering, Strategy};
+use crate::finding::{Action, Finding, Remedy, Renumbering, Repair, Strategy};
 use crate::plan::{Defect, Field, Format, Step};
 use crate::words::{counted, quoted};
 
@@ -52,17 +52,14 @@ pub fn ask(finding: Finding, culprits: &Culprits) -> Finding {
     if !culprits.iter().all(|(view, _)| view.source.is_editable()) {
         return finding;
     }
-    let flags = faulty_labels::values(culprits)
-        .into_iter()
-        .take(3)
-        .flat_map(|value| ["--map".to_owned(), format!("{value}=NEW")]);
+    let pairs = faulty_labels::values(culprits).into_iter().take(3).map(|value| format!("{value}=NEW"));
     let remedy = Remedy::new(
         Strategy::Correct,
         "say which class each value stands for",
         "these labels join that class",
-        Vec::new(),
+        Repair::NeedsMap(pairs.collect()),
     );
-    dropping(culprits).into_iter().fold(finding.remedy(remedy.needs(flags)), Finding::remedy)
+    dropping(culprits).into_iter().fold(finding.remedy(remedy), Finding::remedy)
 }
 
 fn dropping(culprits: &Culprits) -> Option<Remedy> {
@@ -72,9 +69,13 @@ fn dropping(culprits: &Culprits) -> Option<Remedy> {
     let possible = culprits
         .iter()
         .all(|(view, _)| view.source.is_editable() && view.source.format.has_records() && view.tally.elided() == 0);
-    let remedy =
-        Remedy::new(Strategy::Drop, "remove these records", "the model never sees these objects or samples", actions);
-    possible.then(|| remedy.needs(["--strategy".to_owned(), "drop".to_owned()]))
+    let remedy = Remedy::new(
+        Strategy::Drop,
+        "remove these records",
+        "the model never sees these objects or samples",
+        Repair::OnRequest(actions),
+    );
+    possible.then_some(remedy)
 }
 
 /// For masks whose stored values fit, but which the loader turns into other values.
@@ -97,7 +98,7 @@ pub fn reindex(culprits: &Culprits) -> Option<Remedy> {
             Strategy::Correct,
             "save the masks as 8-bit grey images of their stored indices",
             "the loss receives the indices, not their colours",
-            actions,
+            Repair::Automatic(actions),
         )
     })
 }
@@ -196,7 +197,7 @@ impl Numbering<'_, '_> {
             () if has_room && lowest >= 1 && first == 0 && highest == size && self.counts_from_one(lowest) => (
                 self.one_based(lowest, highest),
                 Some(
-                    if self.field.prefers_raising && self.raising().is_some_and(|remedy| !remedy.actions.is_empty()) {
+                    if self.field.prefers_raising && self.raising().is_some_and(|remedy| !remedy.actions().is_empty()) {
                         Strategy::Raise
                     } else {
                         Strategy::Shift

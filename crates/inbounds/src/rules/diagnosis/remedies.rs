@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::{Numbering, dropping};
-use crate::finding::{Action, Finding, Remedy, Renumbering, Strategy};
+use crate::finding::{Action, Finding, Remedy, Renumbering, Repair, Strategy};
 use crate::plan::{Setting, Step};
 use crate::rules::evidence::Fault;
 use crate::words::{counted, listed};
@@ -37,7 +37,7 @@ impl Numbering<'_, '_> {
             self.field.reloading.map(|how| format!(", so {how}")).unwrap_or_default()
         );
         let actions = writes.collect::<Option<_>>().filter(|_| !unnamed && needed <= LARGEST_SIZE).unwrap_or_default();
-        (!short.is_empty()).then(|| Remedy::new(Strategy::Raise, summary, consequence, actions))
+        (!short.is_empty()).then(|| Remedy::new(Strategy::Raise, summary, consequence, Repair::of(actions)))
     }
 
     /// One table for every split. A declared class that it leaves no room for is removed from the list.
@@ -57,14 +57,15 @@ impl Numbering<'_, '_> {
             Some(_) if self.field.first_class == 0 => return None,
             Some(raise) => {
                 summary += &format!(", and {}", raise.summary);
-                actions = if raise.actions.is_empty() { Vec::new() } else { [actions, raise.actions].concat() };
+                actions = if raise.actions().is_empty() { Vec::new() } else { [&actions, raise.actions()].concat() };
             }
             None => {}
         }
         let consequence = "each class gets a new index, so predictions must be mapped back with the saved table";
         // Every value past 64 bits counts as the largest integer, so renumbering that would merge them.
-        (self.direct && !table.is_empty() && !meant.contains(&i64::MAX))
-            .then(|| Remedy::new(strategy, summary, consequence, if editable { actions } else { Vec::new() }))
+        (self.direct && !table.is_empty() && !meant.contains(&i64::MAX)).then(|| {
+            Remedy::new(strategy, summary, consequence, if editable { Repair::of(actions) } else { Repair::ByHand })
+        })
     }
 
     fn shifting(&self) -> Option<Remedy> {
@@ -94,7 +95,8 @@ impl Numbering<'_, '_> {
     pub(super) fn with_alternatives(&self, mut finding: Finding, preferred: Option<Strategy>) -> Finding {
         let shift = self.shifting();
         let compact = self.compacting().filter(|compact| {
-            preferred == Some(Strategy::Compact) || shift.as_ref().is_none_or(|shift| shift.actions != compact.actions)
+            preferred == Some(Strategy::Compact)
+                || shift.as_ref().is_none_or(|shift| shift.actions() != compact.actions())
         });
         let drop = dropping(self.culprits).filter(|drop| !finding.remedies.contains(drop));
         let mut remedies: Vec<_> = [self.raising(), shift, compact, drop].into_iter().flatten().collect();
@@ -103,12 +105,7 @@ impl Numbering<'_, '_> {
             finding.help.get_or_insert_with(|| help.clone());
         }
         for remedy in remedies {
-            let flags = if Some(remedy.strategy) == preferred {
-                Vec::new()
-            } else {
-                vec!["--strategy".to_owned(), remedy.strategy.flag()]
-            };
-            finding = finding.remedy(remedy.needs(flags));
+            finding = finding.remedy(if Some(remedy.strategy) == preferred { remedy } else { remedy.on_request() });
         }
         finding
     }
@@ -128,14 +125,9 @@ impl Numbering<'_, '_> {
 
     pub(super) fn without_table(&self, finding: Finding, title: &str, switch: &Setting, highest: i64) -> Finding {
         let mut remedy =
-            Remedy::set(switch, "False", "each stored id becomes its own index, so predictions carry the file's ids");
+            switch.set_to("False", "each stored id becomes its own index, so predictions carry the file's ids");
         if let Some(raise) = self.raising_to(highest.saturating_add(1)) {
-            remedy.summary += &format!(", and {}", raise.summary);
-            remedy.actions = if raise.actions.is_empty() || remedy.actions.is_empty() {
-                Vec::new()
-            } else {
-                [remedy.actions, raise.actions].concat()
-            };
+            remedy = remedy.and(&raise);
         }
         let cause = format!("{} is on, so ids go through {title}, whatever the file declares", switch.key);
         finding.related(switch.places()).cause(cause).remedy(remedy)

@@ -9,7 +9,8 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 use super::tables::{IdSet, Images};
 use crate::formats::cell::Cell;
 use crate::formats::coco::{self, Batch, Crowd, Id, Outline, Record, Section, flags};
-use crate::formats::{json, picture};
+use crate::formats::picture;
+use crate::json;
 use crate::plan::{CocoKey, CocoRules, Crowds, Defect, EmptyBoxes, ImageFilter, Skip};
 use crate::scan::{Category, Collector, Key, Spot, geometry};
 
@@ -179,7 +180,7 @@ impl<'a> Pass<'a> {
         let (first_of_class, repeated) = image.map_or((true, false), |image| self.link(record, image, skip));
         let size = image.and_then(|image| self.images.rows[image].size());
         let Self { collector, images, folder, rules, file, .. } = self;
-        let spot = |span: crate::place::Span| {
+        let spot = |span: crate::finding::Span| {
             let folder = folder.get_or_init(|| rules.images.clone().or_else(|| super::find_images(file, images)));
             Spot {
                 image: image.map(|image| folder.clone().unwrap_or_default().join(images.name(&images.rows[image]))),

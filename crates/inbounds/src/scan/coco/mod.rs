@@ -12,10 +12,10 @@ use self::annotations::{Hindsight, Pass};
 pub use self::tables::Images;
 use super::listing::Presence;
 use super::{Collector, Scanner, Spot, images};
+use crate::finding::Problem;
 use crate::formats::coco::{self, Batch, Options, Outline, Section};
 use crate::input::Input;
 use crate::paths;
-use crate::place::Problem;
 use crate::plan::{CocoRules, Defect};
 use crate::words::quoted;
 

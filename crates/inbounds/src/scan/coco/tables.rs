@@ -4,10 +4,9 @@ use std::hash::BuildHasher;
 
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
+use crate::finding::{Defect, Span};
 use crate::formats::coco::{Batch, Record};
-use crate::formats::json;
-use crate::place::Span;
-use crate::plan::Defect;
+use crate::json;
 use crate::scan::{Collector, Spot};
 use crate::words::quoted;
 

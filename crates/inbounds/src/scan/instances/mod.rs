@@ -7,8 +7,8 @@ use std::path::Path;
 use self::draws::{Instance, Plane, Search};
 use super::tally::Within;
 use super::{Collector, Item, Scanner, Spot, coco, geometry};
+use crate::finding::Problem;
 use crate::formats::npy::{Archive, Array, Kind};
-use crate::place::Problem;
 use crate::plan::{Augmentation, CocoRules, Crowds, Defect};
 use crate::words::counted;
 

@@ -4,9 +4,9 @@ use std::borrow::Cow;
 
 use jiter::{Jiter, JiterError, JiterErrorType, JsonErrorType, Peek};
 
+use crate::finding::Problem;
 use crate::input::{Input, text_of};
 use crate::limits;
-use crate::place::Problem;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Scalar<'a> {

@@ -1,0 +1,142 @@
+//! What is wrong, where, why, and what would repair it. Every command reports in these terms.
+
+pub mod basic_rules;
+mod defect;
+mod effect;
+mod place;
+mod remedy;
+mod report;
+mod rule;
+
+use std::path::PathBuf;
+
+pub use defect::Defect;
+pub use effect::{Effect, Outcome, crash, harmless, silent};
+pub use place::{Excerpt, InFile, Milestone, Place, Problem, Span};
+pub use remedy::{Action, Remedy, Renumbering, Repair, Slot, SourceId, Strategy};
+pub use report::{Class, FieldSummary, Report, SplitSummary};
+pub use rule::{Reported, Rule, Topic};
+
+use self::basic_rules::{INVALID_SETTING, UNREADABLE_FILE, UNRESOLVED_SETTING};
+
+/// One cause, however many records it touches.
+#[derive(Clone)]
+pub struct Finding {
+    pub rule: &'static Rule,
+    pub effect: Effect,
+    pub message: String,
+    pub count: u64,
+    pub values: Vec<i64>,
+    pub locations: Vec<Place>,
+    pub related: Vec<Place>,
+    pub found: Option<String>,
+    pub limit: Option<String>,
+    /// What training will do.
+    pub consequence: Option<String>,
+    pub cause: Option<String>,
+    pub help: Option<String>,
+    /// The preferred one first.
+    pub remedies: Vec<Remedy>,
+    /// The `inbounds fix` command for it.
+    pub command: Option<String>,
+    pub exhibits: Vec<Exhibit>,
+}
+
+/// An offending sample that can be drawn.
+#[derive(Clone, PartialEq)]
+pub struct Exhibit {
+    pub image: Option<PathBuf>,
+    pub mask: Option<PathBuf>,
+    /// As fractions of the image.
+    pub bbox: Option<[f32; 4]>,
+    pub caption: String,
+}
+
+impl Finding {
+    pub fn new(rule: &'static Rule, effect: Effect, message: impl Into<String>) -> Self {
+        Self {
+            rule,
+            effect,
+            message: message.into(),
+            count: 1,
+            values: Vec::new(),
+            locations: Vec::new(),
+            related: Vec::new(),
+            found: None,
+            limit: None,
+            consequence: None,
+            cause: None,
+            help: None,
+            remedies: Vec::new(),
+            command: None,
+            exhibits: Vec::new(),
+        }
+    }
+
+    /// A finding whose effect is what the framework does about it.
+    pub fn of(rule: &'static Rule, message: impl Into<String>, outcome: Outcome) -> Self {
+        Self { consequence: Some(outcome.text), ..Self::new(rule, outcome.effect, message) }
+    }
+
+    pub fn unresolved(message: impl Into<String>, help: impl Into<String>) -> Self {
+        Self::new(&UNRESOLVED_SETTING, Effect::Unknown, message).help(help)
+    }
+
+    pub fn invalid(message: impl Into<String>, outcome: Outcome) -> Self {
+        Self::of(&INVALID_SETTING, message, outcome)
+    }
+
+    pub fn unreadable(problem: &Problem) -> Self {
+        let message = format!("cannot read {problem}");
+        Self::new(&UNREADABLE_FILE, Effect::Unknown, message).at([problem.place()])
+    }
+
+    pub fn at(mut self, places: impl IntoIterator<Item = Place>) -> Self {
+        self.locations.extend(places);
+        self
+    }
+
+    /// Points at the first place, and shows the others beside it.
+    pub fn at_first(mut self, places: impl IntoIterator<Item = Place>) -> Self {
+        let mut places = places.into_iter();
+        self.locations.extend(places.next());
+        self.related(places)
+    }
+
+    pub fn related(mut self, places: impl IntoIterator<Item = Place>) -> Self {
+        for place in places {
+            let is_known = self.related.iter().any(|known| known.path == place.path && known.span == place.span);
+            if !is_known {
+                self.related.push(place);
+            }
+        }
+        self
+    }
+
+    pub fn found(self, found: impl Into<String>) -> Self {
+        Self { found: Some(found.into()), ..self }
+    }
+
+    pub fn cause(self, cause: impl Into<String>) -> Self {
+        Self { cause: Some(cause.into()), ..self }
+    }
+
+    pub fn help(self, help: impl Into<String>) -> Self {
+        Self { help: Some(help.into()), ..self }
+    }
+
+    /// Adds a remedy. The first one words the help, unless there is some already.
+    pub fn remedy(mut self, remedy: Remedy) -> Self {
+        if self.help.is_none() {
+            self.help = Some(remedy.summary.clone());
+        }
+        self.remedies.push(remedy);
+        self
+    }
+}
+
+impl From<Problem> for Box<Finding> {
+    fn from(problem: Problem) -> Self {
+        Box::new(Finding::unreadable(&problem))
+    }
+}

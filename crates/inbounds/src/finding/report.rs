@@ -1,0 +1,101 @@
+//! The result of a check: the findings, and what was covered.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use super::{Effect, Finding};
+use crate::words::listed;
+
+pub struct Report {
+    pub framework: Option<&'static str>,
+    pub num_classes: Option<i64>,
+    pub findings: Vec<Finding>,
+    pub fields: Vec<FieldSummary>,
+    pub notes: Vec<String>,
+    /// Whether warnings fail the check.
+    pub strict: bool,
+    /// Whether errors were left out on request.
+    pub hides_errors: bool,
+}
+
+pub struct FieldSummary {
+    pub noun: String,
+    pub is_class: bool,
+    /// The smallest limit, and where it comes from.
+    pub limit: Option<(i64, String)>,
+    pub splits: Vec<SplitSummary>,
+}
+
+pub struct SplitSummary {
+    pub name: String,
+    pub path: PathBuf,
+    pub unit: &'static str,
+    pub files: u64,
+    pub labels: u64,
+    pub skipped: u64,
+    /// By stored value and index. Declared classes without labels are here too.
+    pub classes: BTreeMap<(i64, Option<i64>), Class>,
+}
+
+#[derive(Default)]
+pub struct Class {
+    pub name: String,
+    pub count: u64,
+    pub faulty: bool,
+    pub ignored: bool,
+}
+
+impl Report {
+    /// Keeps the findings of the chosen rules. What could not be read is never hidden, and hidden errors are counted.
+    pub fn filter(&mut self, select: &[String], ignore: &[String]) {
+        let is_hidden = |finding: &mut Finding| {
+            let is_in = |names: &[String]| names.iter().any(|name| name == finding.rule.name);
+            let is_selected = select.is_empty() || is_in(select);
+            finding.effect != Effect::Unknown && (is_in(ignore) || !is_selected)
+        };
+
+        let mut hidden_errors = Vec::new();
+        for finding in self.findings.extract_if(.., is_hidden) {
+            if finding.effect.is_error() {
+                hidden_errors.push(finding.rule.name);
+            }
+        }
+
+        if !hidden_errors.is_empty() {
+            self.hides_errors = true;
+            self.notes.push(format!("the verdict leaves out errors of {}, as you asked", listed(hidden_errors)));
+        }
+    }
+
+    /// The most serious effect. `Warning` stands for a clean verdict.
+    pub fn worst(&self) -> Effect {
+        self.findings.iter().map(|finding| finding.effect).max().unwrap_or_default()
+    }
+
+    pub fn verdict(&self) -> &'static str {
+        match self.worst() {
+            Effect::Crash => "crash",
+            Effect::SilentError => "silent-error",
+            Effect::Unknown => "unknown",
+            Effect::Warning => "clean",
+        }
+    }
+
+    pub fn meaning(&self) -> &'static str {
+        match self.worst() {
+            Effect::Crash => "the run will raise",
+            Effect::SilentError => "it runs, but on wrong or dropped labels",
+            Effect::Unknown => "no error was found, but not everything could be checked",
+            Effect::Warning if self.hides_errors => "no errors but those left out",
+            Effect::Warning => "every stored label was read and fits",
+        }
+    }
+
+    pub fn exit_code(&self) -> u8 {
+        match self.worst() {
+            Effect::Crash | Effect::SilentError => 1,
+            Effect::Unknown => 2,
+            Effect::Warning => u8::from(self.strict && !self.findings.is_empty()),
+        }
+    }
+}

@@ -1,0 +1,55 @@
+//! What a check covered: each field, its splits, and the classes in each.
+
+use std::collections::BTreeMap;
+
+use super::View;
+use crate::finding::{Class, FieldSummary, SplitSummary};
+use crate::plan::Field;
+
+pub fn of_field(field: &Field, views: &[&View]) -> FieldSummary {
+    let smallest = field.limits.iter().min_by_key(|limit| (limit.size, !limit.is_head));
+    FieldSummary {
+        noun: field.noun.clone(),
+        is_class: field.is_class,
+        limit: smallest.map(|limit| (limit.size, limit.setting.described())),
+        splits: views.iter().map(|view| of_split(view)).collect(),
+    }
+}
+
+fn of_split(view: &View) -> SplitSummary {
+    let skipped = view.labels.iter().filter(|label| label.key.skip.is_some());
+    SplitSummary {
+        name: view.source.split.clone(),
+        path: view.source.files.path().to_owned(),
+        unit: view.source.format.unit(),
+        files: view.tally.files,
+        labels: view.tally.total,
+        skipped: skipped.map(|label| label.stat.count).sum(),
+        classes: classes(view),
+    }
+}
+
+fn classes(view: &View) -> BTreeMap<(i64, Option<i64>), Class> {
+    let mut classes: BTreeMap<_, Class> = BTreeMap::new();
+    let mut declared_names = BTreeMap::new();
+    for category in &view.tally.categories {
+        classes.insert((category.id, view.index_of(category.id)), Class::default());
+        declared_names.insert(category.id, &category.name);
+    }
+
+    for label in &view.labels {
+        if label.key.skip.is_some() && label.fault.is_none() {
+            continue;
+        }
+        let class = classes.entry((label.key.stored, label.index)).or_default();
+        class.count += label.stat.count;
+        class.faulty |= label.fault.is_some();
+        class.ignored = label.index.is_some_and(|index| view.field.ignores(index));
+    }
+
+    for ((stored, index), class) in &mut classes {
+        let configured = index.and_then(|index| view.field.names.get(usize::try_from(index).ok()?));
+        class.name = declared_names.get(stored).copied().or(configured).cloned().unwrap_or_default();
+    }
+    classes
+}
