@@ -2,15 +2,16 @@
 
 use std::path::Path;
 
+use crate::commands::explain;
 use crate::config::python::{self, Dialect};
 use crate::config::{ConfigFile, Map, Node, json, shell, yaml};
 use crate::formats::checkpoint::{self, pickle};
 use crate::formats::coco::agreement;
 use crate::formats::npy::Array;
-use crate::input::{Input, text_of};
 use crate::plan::{CocoRules, Column, Format, Pixels, Rows, YoloRules};
 use crate::scan::{Collector, Item, Scanner};
-use crate::{explain, parallel};
+use crate::storage::input::{Input, text_of};
+use crate::util::parallel;
 
 /// Takes an input, and a folder for the readers that need a file.
 pub type Target = fn(&[u8], &Path);

@@ -7,14 +7,15 @@ use clap::Parser;
 use indicatif::ProgressBar;
 use serde::{Deserialize, Serialize};
 
-use crate::check::{self, Checked};
 use crate::cli::arguments::{Cli, Command};
+use crate::commands::check::{self, Checked};
+use crate::commands::explain;
 pub use crate::fuzzing::{TARGETS, Target, on_any_panic};
 use crate::output::{self, terminal};
 use crate::plan::Plan;
-use crate::request::Request;
+use crate::project::request::Request;
 use crate::scan::{Driver, Part, PartSize, Scanner};
-use crate::{explain, paths};
+use crate::util::paths;
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 

@@ -2,34 +2,22 @@
 //!
 //! The library's whole public interface is [`run`]. Programs should read the command's JSON output.
 
-mod catalogue;
-mod check;
 mod cli;
+mod commands;
 mod config;
-mod explain;
 mod finding;
-mod fix;
 mod formats;
 mod frameworks;
+mod output;
+mod plan;
+mod project;
+mod rules;
+mod scan;
+mod storage;
+mod util;
+
 #[cfg(feature = "internals")]
 mod fuzzing;
-mod init;
-mod input;
-mod json;
-mod limits;
-mod locate;
-mod output;
-mod parallel;
-mod paths;
-mod plan;
-mod repair_marker;
-mod request;
-mod rules;
-mod run;
-mod scan;
-mod settings_file;
-mod words;
-
 #[cfg(feature = "internals")]
 #[doc(hidden)]
 pub mod internals;

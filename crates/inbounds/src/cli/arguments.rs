@@ -6,9 +6,9 @@ use std::path::PathBuf;
 use clap::{Parser, Subcommand, ValueEnum};
 
 use super::values::{framework_names, mapping, pair, rule_name};
+use crate::commands::{fix, run};
 use crate::finding::Strategy;
-use crate::request::{LabelKind, Request};
-use crate::{fix, run};
+use crate::project::request::{LabelKind, Request};
 
 /// Finds, explains and repairs the labels behind "CUDA error: device-side assert triggered".
 #[derive(Parser)]

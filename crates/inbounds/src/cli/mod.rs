@@ -12,11 +12,12 @@ use clap::{CommandFactory, Parser};
 
 use self::arguments::{Cli, Command, Display, Format, Plain, RunArguments};
 use self::print::{FAILURE, fail, print, progress, tell};
+use crate::commands::run::{Failure, Records};
+use crate::commands::{catalogue, check, explain, fix, init};
 use crate::finding::Report;
 use crate::output::{self, json, terminal};
-use crate::request::Request;
-use crate::run::{Failure, Records};
-use crate::{catalogue, check, explain, fix, init, paths};
+use crate::project::request::Request;
+use crate::util::paths;
 
 pub fn run(args: impl IntoIterator<Item = OsString>) -> u8 {
     let cli = match Cli::try_parse_from(args) {
@@ -70,7 +71,7 @@ fn explain(log: Option<&Path>, request: &Request, format: Plain) -> u8 {
 
 fn guard(mut arguments: RunArguments) -> u8 {
     let report_file = arguments.report.take();
-    let options = crate::run::Options::from(arguments);
+    let options = crate::commands::run::Options::from(arguments);
     let save = |records: &Records, checked: Option<&Report>| {
         let Some(path) = &report_file else { return Ok(()) };
         let text = json::text(&output::run::json(records, checked));
@@ -91,7 +92,7 @@ fn guard(mut arguments: RunArguments) -> u8 {
         }
     }
 
-    let ended = match crate::run::run(&options) {
+    let ended = match crate::commands::run::run(&options) {
         Ok(ended) => ended,
         Err(Failure { message, code }) => {
             fail(&message);
@@ -102,7 +103,7 @@ fn guard(mut arguments: RunArguments) -> u8 {
         fail(&message);
     }
     tell(&output::run::text(&ended, &options));
-    crate::run::exit_like(ended.status)
+    crate::commands::run::exit_like(ended.status)
 }
 
 fn fix(request: &Request, options: &fix::Options) -> u8 {

@@ -5,7 +5,7 @@ use std::io::{ErrorKind, Write};
 use indicatif::{ProgressBar, ProgressStyle};
 
 use crate::output::terminal::RED;
-use crate::words::printable;
+use crate::util::words::printable;
 
 /// The exit code of a usage error, and of anything else that stops a command.
 pub const FAILURE: u8 = 2;

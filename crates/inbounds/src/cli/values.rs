@@ -3,10 +3,11 @@
 use clap::ValueEnum;
 use clap::builder::{PossibleValue, PossibleValuesParser};
 
+use crate::commands::catalogue;
 use crate::finding::Strategy;
 use crate::formats::mask;
-use crate::request::LabelKind;
-use crate::{catalogue, frameworks};
+use crate::frameworks;
+use crate::project::request::LabelKind;
 
 pub fn framework_names() -> PossibleValuesParser {
     PossibleValuesParser::new(frameworks::ALL.iter().map(|framework| framework.name))

@@ -6,8 +6,8 @@ use std::sync::Arc;
 
 use super::Origin;
 use crate::finding::{Problem, Span};
-use crate::input::{Input, text_of};
-use crate::limits;
+use crate::storage::input::{Input, text_of};
+use crate::util::limits;
 
 pub struct ConfigFile {
     pub path: Arc<Path>,
@@ -30,7 +30,7 @@ impl ConfigFile {
                 growth.push((at, growth.last().map_or(0, |last| last.1) + c.len_utf8() - 1));
             }
         }
-        Ok(Self { path: crate::paths::tidy(path).into(), text, skipped: input.start(), growth })
+        Ok(Self { path: crate::util::paths::tidy(path).into(), text, skipped: input.start(), growth })
     }
 
     pub fn from_text(path: &Path, text: &str) -> Self {

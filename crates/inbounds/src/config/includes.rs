@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::{Node, Value, yaml};
 use crate::finding::Problem;
-use crate::{limits, paths};
+use crate::util::{limits, paths};
 
 /// A merged config, with what went into it and what could not.
 #[derive(Default)]

@@ -7,9 +7,9 @@ use jiter::{Jiter, JiterError, JsonErrorType, Peek};
 
 use super::{Map, Node, Origin, Value};
 use crate::finding::{Problem, Span};
-use crate::input::Input;
-use crate::json::{self, Scalar};
-use crate::limits;
+use crate::storage::input::Input;
+use crate::storage::json::{self, Scalar};
+use crate::util::limits;
 
 pub fn read(path: &Path) -> Result<Node, Problem> {
     parse(&Input::open(path)?)
@@ -17,7 +17,7 @@ pub fn read(path: &Path) -> Result<Node, Problem> {
 
 pub fn parse(input: &Input) -> Result<Node, Problem> {
     let bytes = input.whole(limits::RECORD_BYTES as u64)?;
-    let mut reader = Reader { path: crate::paths::tidy(&input.path).into(), base: input.start() };
+    let mut reader = Reader { path: crate::util::paths::tidy(&input.path).into(), base: input.start() };
     let mut parser = json::parser(&bytes[input.start() as usize..]);
     let root = parser.peek().and_then(|peek| reader.node(&mut parser, peek, 0));
     root.and_then(|root| parser.finish().map(|()| root)).map_err(|error| json::problem(input, input.start(), &error))

@@ -242,7 +242,7 @@ impl Node {
     /// Merges a value in at a dotted path, making maps on the way.
     pub fn set(&mut self, path: &str, value: Node) {
         let mut node = self;
-        for key in path.split('.').take(crate::limits::NESTING) {
+        for key in path.split('.').take(crate::util::limits::NESTING) {
             let index = key.parse::<usize>().ok().filter(|index| *index < node.list().map_or(0, <[Node]>::len));
             if index.is_none() && node.map().is_none() {
                 node.replace(Node::new(Value::Map(Map::new()), value.origin.clone()));

@@ -1,7 +1,7 @@
 //! Variable assignments in a shell script. Nothing is run: a command substitution is unknown.
 
 use super::{ConfigFile, Map, Node, Value};
-use crate::limits;
+use crate::util::limits;
 
 /// All that a script's variables may expand to. Past it, an expansion is unknown.
 const EXPANDED_BYTES: usize = 4 << 20;

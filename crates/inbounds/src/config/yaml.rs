@@ -9,8 +9,8 @@ use regex::Regex;
 
 use super::{ConfigFile, Map, Node, Origin, Value};
 use crate::finding::{Problem, Span};
-use crate::input::Input;
-use crate::limits;
+use crate::storage::input::Input;
+use crate::util::limits;
 
 pub fn read(path: &Path) -> Result<Node, Problem> {
     parse(&ConfigFile::read(path)?)

@@ -107,7 +107,7 @@ impl Problem {
 
 impl Display for Problem {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(f, "{}: {}", crate::paths::shown(&self.path), self.cause)
+        write!(f, "{}: {}", crate::util::paths::shown(&self.path), self.cause)
     }
 }
 

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use super::{Effect, Finding};
-use crate::words::listed;
+use crate::util::words::listed;
 
 pub struct Report {
     pub framework: Option<&'static str>,

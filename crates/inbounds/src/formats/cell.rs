@@ -3,8 +3,8 @@
 use std::borrow::Cow;
 
 use crate::finding::Span;
-use crate::input::text_of;
-use crate::json::{self, Scalar};
+use crate::storage::input::text_of;
+use crate::storage::json::{self, Scalar};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Cell<'a> {

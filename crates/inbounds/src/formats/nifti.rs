@@ -7,12 +7,12 @@ use nifti::{Endianness, NiftiHeader, NiftiType};
 
 use super::npy::{Array, Element, Kind};
 use crate::finding::{InFile, Problem};
-use crate::input::{not_a, open_regular};
+use crate::storage::input::{not_a, open_regular};
 
 const HEADER_BYTES: u64 = 348;
 
 pub fn is_nifti(path: &Path) -> bool {
-    let name = crate::paths::name(path).to_lowercase();
+    let name = crate::util::paths::name(path).to_lowercase();
     name.ends_with(".nii") || name.ends_with(".nii.gz")
 }
 
@@ -31,7 +31,7 @@ pub fn open(path: &Path) -> Result<(Array<'static>, [f64; 2]), Problem> {
         NiftiType::Float32 | NiftiType::Float64 => Kind::Float,
         _ => return Err(Problem::new(path, "its voxels are colours or complex numbers, not labels")),
     };
-    let extensions = (header.vox_offset as u64).min(crate::limits::DECODED_BYTES).saturating_sub(HEADER_BYTES);
+    let extensions = (header.vox_offset as u64).min(crate::util::limits::DECODED_BYTES).saturating_sub(HEADER_BYTES);
     io::copy(&mut reader.by_ref().take(extensions), &mut io::sink()).map_err(|error| damaged(&error))?;
     let array = Array {
         path: path.to_owned(),

@@ -9,8 +9,8 @@ use zip::ZipArchive;
 
 use super::cell::Cell;
 use crate::finding::Problem;
-use crate::input::{not_a, open_regular};
-use crate::limits;
+use crate::storage::input::{not_a, open_regular};
+use crate::util::limits;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Kind {

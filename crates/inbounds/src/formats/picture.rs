@@ -6,7 +6,7 @@ use std::path::Path;
 use image::{DynamicImage, ImageError, ImageReader};
 
 use crate::finding::Problem;
-use crate::input::{not_a, open_regular};
+use crate::storage::input::{not_a, open_regular};
 
 /// Width and height as stored, from the header alone.
 pub fn size(path: &Path) -> Option<[u32; 2]> {
@@ -19,7 +19,7 @@ pub fn decode(path: &Path, bytes: &[u8]) -> Result<Option<DynamicImage>, Problem
     if jpeg_is_cut_short(bytes) {
         return Err(Problem::new(path, "it is cut short: the JPEG has no end marker"));
     }
-    let other_format = ["dng", "heic", "heif", "jp2", "avif"].contains(&crate::paths::extension(path).as_str());
+    let other_format = ["dng", "heic", "heif", "jp2", "avif"].contains(&crate::util::paths::extension(path).as_str());
     let decoded = match image::guess_format(bytes) {
         Ok(format) => ImageReader::with_format(Cursor::new(bytes), format).decode(),
         Err(_) if other_format && !bytes.is_empty() => return Ok(None),

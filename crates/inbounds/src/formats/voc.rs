@@ -6,7 +6,7 @@ use roxmltree::{Document, Node};
 
 use crate::config::ConfigFile;
 use crate::finding::{Problem, Span};
-use crate::limits;
+use crate::util::limits;
 
 pub struct Annotation {
     pub image: Option<String>,

@@ -4,10 +4,10 @@ use indexmap::IndexSet;
 use serde_json::{Value, json};
 
 use super::terminal::{self, BOLD, GREEN, RED};
-use crate::explain::{Explanation, Family, Signature, Strength, Traceback};
+use crate::commands::explain::{Explanation, Family, Signature, Strength, Traceback};
 use crate::finding::Report;
-use crate::paths;
-use crate::words::{listed, number, printable};
+use crate::util::paths;
+use crate::util::words::{listed, number, printable};
 
 pub fn text(explanation: &Explanation) -> String {
     let Some(signature) = explanation.signature else {

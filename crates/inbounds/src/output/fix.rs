@@ -3,11 +3,11 @@
 use annotate_snippets::renderer::{AnsiColor, Style};
 
 use super::terminal::{self, BOLD, GREEN};
+use crate::commands::fix::{Changes, Choice, End, FILES_QUOTED, Fixed, Repaired, Written};
 use crate::finding::{Finding, Remedy};
-use crate::fix::{Changes, Choice, End, FILES_QUOTED, Fixed, Repaired, Written};
-use crate::paths;
-use crate::request::Request;
-use crate::words::{counted, printable};
+use crate::project::request::Request;
+use crate::util::paths;
+use crate::util::words::{counted, printable};
 
 const BOM_BYTES: usize = 3;
 const REMOVED: Style = AnsiColor::Red.on_default();

@@ -1,7 +1,7 @@
 //! Workflow commands, which GitHub Actions shows as annotations.
 
 use crate::finding::{Effect, Report};
-use crate::paths;
+use crate::util::paths;
 
 fn escaped(text: &str) -> String {
     super::terminal::lines(text).replace('%', "%25").replace('\n', "%0A")

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::finding::{Effect, Finding, Place, Report};
-use crate::paths;
+use crate::util::paths;
 
 pub const SCHEMA: u32 = 1;
 

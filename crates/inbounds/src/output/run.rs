@@ -3,9 +3,9 @@
 use serde_json::{Value, json};
 
 use super::terminal;
+use crate::commands::run::{Ended, Fault, Options, Records};
 use crate::finding::{Effect, Report};
-use crate::run::{Ended, Fault, Options, Records};
-use crate::words::{counted, listed};
+use crate::util::words::{counted, listed};
 
 const NOT_LOADED: &str = "inbounds: no process loaded the guard, so nothing was checked. It loads when Python imports \
     torch, unless PYTHONPATH is replaced, Python runs with -I, -E or -S, or the job runs in another container or on \

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::finding::{Effect, Finding, Place, Report, Rule};
-use crate::paths;
+use crate::util::paths;
 
 /// Code scanning services refuse a result with more locations than this.
 const RELATED: usize = 10;

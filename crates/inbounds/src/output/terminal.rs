@@ -4,8 +4,8 @@ use annotate_snippets::renderer::{AnsiColor, Style};
 use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
 
 use crate::finding::{Effect, Finding, Place, Report};
-use crate::paths;
-use crate::words::{counted, number, printable};
+use crate::util::paths;
+use crate::util::words::{counted, number, printable};
 
 pub const BOLD: Style = Style::new().bold();
 pub const RED: Style = AnsiColor::BrightRed.on_default().bold();
@@ -113,7 +113,8 @@ pub fn report(report: &Report, warnings: Warnings) -> String {
     let mut text: String = full.into_iter().map(|found| finding(found) + "\n").collect();
     for warning in &brief {
         let detail = warning.found.clone().or_else(|| warning.locations.first().map(position));
-        let detail = detail.map(|detail| format!(": {}", crate::words::clipped(&detail, 110))).unwrap_or_default();
+        let detail =
+            detail.map(|detail| format!(": {}", crate::util::words::clipped(&detail, 110))).unwrap_or_default();
         text += &format!(
             "{YELLOW}warning[{}]{YELLOW:#}: {}{}\n",
             warning.rule.name,

@@ -122,7 +122,7 @@ impl Limit {
     }
 
     pub fn head(size: i64, setting: Setting, beyond: Outcome) -> Self {
-        let holder = format!("a head with {}", crate::words::counted(size.max(0) as u64, "class"));
+        let holder = format!("a head with {}", crate::util::words::counted(size.max(0) as u64, "class"));
         Self { is_head: true, ..Self::new(size, holder, setting, beyond) }
     }
 
@@ -198,7 +198,7 @@ impl Source {
     pub fn is_editable(&self) -> bool {
         let name = match &self.files {
             Files::Each(walk) => walk.suffixes.concat(),
-            other => crate::paths::name(other.path()).to_lowercase(),
+            other => crate::util::paths::name(other.path()).to_lowercase(),
         };
         let is_text = ![".parquet", ".pq"].iter().any(|suffix| name.ends_with(suffix));
         is_text && (self.format.has_records() || matches!(self.format, Format::Mask(_) | Format::Templates { .. }))

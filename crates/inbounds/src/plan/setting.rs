@@ -53,7 +53,7 @@ impl Setting {
         match &self.origin {
             Origin::Default => format!("{} (the default)", self.key),
             Origin::Flag(words) => words.to_string(),
-            Origin::File { path, .. } => format!("{} in {}", self.key, crate::paths::shown(path)),
+            Origin::File { path, .. } => format!("{} in {}", self.key, crate::util::paths::shown(path)),
         }
     }
 }

@@ -4,7 +4,7 @@ use super::{Evidence, View, faulty_labels};
 use crate::finding::{Effect, Finding, Place, Rule, Topic};
 use crate::plan::{Format, Step, crash, harmless};
 use crate::scan::Category;
-use crate::words::{counted, listed, quoted};
+use crate::util::words::{counted, listed, quoted};
 
 pub static RULE: Rule = Rule {
     name: "category-list",
@@ -29,7 +29,7 @@ pub fn check(evidence: &Evidence) -> Vec<Finding> {
         match findings.iter_mut().find(|known| known.message == finding.message) {
             Some(known) => known
                 .locations
-                .extend(finding.locations.into_iter().take(crate::limits::LOCATIONS - known.locations.len())),
+                .extend(finding.locations.into_iter().take(crate::util::limits::LOCATIONS - known.locations.len())),
             None => findings.push(finding),
         }
     }
@@ -62,7 +62,7 @@ fn repeats(view: &View) -> [Option<Finding>; 3] {
         finding.found =
             Some(listed(found.iter().map(|category| format!("{} (id {})", quoted(&category.name), category.id))));
         let places =
-            found.iter().take(crate::limits::LOCATIONS).filter(|category| !category.path.as_os_str().is_empty());
+            found.iter().take(crate::util::limits::LOCATIONS).filter(|category| !category.path.as_os_str().is_empty());
         let finding = finding.at(places.map(|category| view.tally.place(&category.path, category.id_span)));
         let configured = view.field.names_setting.as_ref().filter(|_| finding.locations.is_empty());
         (!found.is_empty()).then(|| finding.at(configured.and_then(|setting| setting.origin.place())))

@@ -2,7 +2,7 @@ use std::collections::BTreeMap;
 
 use super::Evidence;
 use crate::finding::{Effect, Finding, Place, Rule, Topic};
-use crate::words::{counted, listed, number};
+use crate::util::words::{counted, listed, number};
 
 pub static RULE: Rule = Rule {
     name: "class-balance",
@@ -34,7 +34,7 @@ pub fn check(evidence: &Evidence) -> Vec<Finding> {
         let named = |(index, count): (&i64, &u64)| {
             format!(
                 "{} has {}",
-                names.get(index).map_or_else(|| format!("index {index}"), |name| crate::words::quoted(name)),
+                names.get(index).map_or_else(|| format!("index {index}"), |name| crate::util::words::quoted(name)),
                 number(*count)
             )
         };

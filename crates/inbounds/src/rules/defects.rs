@@ -6,8 +6,8 @@ use super::{Evidence, View, faulty_labels};
 use crate::finding::{Action, Effect, Finding, Remedy, Repair, Reported, Rule, SourceId, Strategy};
 use crate::plan::{Defect, Format};
 use crate::scan::Stat;
-use crate::words::{counted, listed};
-use crate::{limits, paths};
+use crate::util::words::{counted, listed};
+use crate::util::{limits, paths};
 
 /// One finding for each effect that the defect has.
 pub fn findings(rule: &'static Rule, reported: &Reported, evidence: &Evidence) -> Vec<Finding> {

@@ -3,8 +3,8 @@ use std::path::Path;
 
 use super::Evidence;
 use crate::finding::{Effect, Finding, Place, Rule, Topic};
-use crate::words::counted;
-use crate::{limits, paths};
+use crate::util::words::counted;
+use crate::util::{limits, paths};
 
 pub static RULE: Rule = Rule {
     name: "duplicate-image",

@@ -1,8 +1,8 @@
 use super::evidence::Fault;
 use super::{Evidence, View};
 use crate::finding::{Effect, Finding, Place, Rule, Topic};
-use crate::paths;
 use crate::plan::Skip;
+use crate::util::paths;
 
 pub static RULE: Rule = Rule {
     name: "empty-split",

@@ -7,8 +7,8 @@ use super::evidence::{Fault, Label};
 use crate::finding::{Exhibit, Finding, Rule};
 use crate::plan::{Format, Outcome};
 use crate::scan::Example;
-use crate::words::{counted, inflected, listed, quoted};
-use crate::{limits, paths};
+use crate::util::words::{counted, inflected, listed, quoted};
+use crate::util::{limits, paths};
 
 pub type Culprits<'v, 'a> = Vec<(&'v View<'a>, &'v Label<'a>)>;
 

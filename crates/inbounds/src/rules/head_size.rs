@@ -1,6 +1,6 @@
 use super::Evidence;
 use crate::finding::{Effect, Finding, Rule, Topic};
-use crate::words::counted;
+use crate::util::words::counted;
 
 pub static RULE: Rule = Rule {
     name: "head-size",

@@ -145,7 +145,7 @@ fn zero_reduced(field: &Field, views: &[&View]) -> Option<Finding> {
         &culprits,
         |_| "becomes 255".to_owned(),
     );
-    let off = if setting.origin.path().is_some_and(|path| crate::paths::extension(path) == "json") {
+    let off = if setting.origin.path().is_some_and(|path| crate::util::paths::extension(path) == "json") {
         "false"
     } else {
         "False"

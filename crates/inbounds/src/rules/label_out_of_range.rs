@@ -4,7 +4,7 @@ use super::evidence::{Fault, Label};
 use super::{Evidence, View, diagnosis, faulty_labels};
 use crate::finding::{Finding, Rule, Topic};
 use crate::plan::{Field, Limit};
-use crate::words::listed;
+use crate::util::words::listed;
 
 pub static RULE: Rule = Rule {
     name: "label-out-of-range",
@@ -74,7 +74,7 @@ fn unjudged(views: &[&View]) -> Option<Finding> {
     let view = views.iter().find(|view| view.tally.elided() > 0 && !(in_order(view) && ends_are_judged(view)))?;
     let message = format!(
         "{} has too many distinct labels to take each through the framework's steps",
-        crate::paths::shown(view.source.files.path())
+        crate::util::paths::shown(view.source.files.path())
     );
     Some(Finding::unresolved(message, "check the stored values directly, with --num-classes and no framework"))
 }

@@ -2,10 +2,10 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Evidence, View};
 use crate::finding::{Action, Finding, Place, Remedy, Renumbering, Repair, Rule, Strategy, Topic};
-use crate::paths;
 use crate::plan::{Defect, Step, silent};
 use crate::scan::Category;
-use crate::words::{listed, quoted};
+use crate::util::paths;
+use crate::util::words::{listed, quoted};
 
 pub static RULE: Rule = Rule {
     name: "splits-disagree",
@@ -105,7 +105,7 @@ pub fn check(evidence: &Evidence) -> Vec<Finding> {
             );
             let mut finding =
                 Finding::of(&RULE, message, silent("nothing raises, but these labels are taken for other classes"))
-                    .at(moved.iter().take(crate::limits::LOCATIONS).map(|(category, _)| {
+                    .at(moved.iter().take(crate::util::limits::LOCATIONS).map(|(category, _)| {
                         other
                             .tally
                             .place(&category.path, category.id_span)

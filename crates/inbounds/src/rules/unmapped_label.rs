@@ -3,7 +3,7 @@ use super::faulty_labels::{self, Culprits};
 use super::{Evidence, View, diagnosis};
 use crate::finding::{Finding, Rule, Topic};
 use crate::plan::{Step, Wanted};
-use crate::words::{listed, quoted};
+use crate::util::words::{listed, quoted};
 
 pub static RULE: Rule = Rule {
     name: "unmapped-label",

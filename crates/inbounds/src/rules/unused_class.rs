@@ -3,7 +3,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::{Evidence, View, faulty_labels};
 use crate::finding::{Effect, Finding, Place, Rule, Topic};
 use crate::plan::{Field, harmless};
-use crate::words::{counted, listed, quoted};
+use crate::util::words::{counted, listed, quoted};
 
 pub static RULE: Rule = Rule {
     name: "unused-class",

@@ -9,15 +9,15 @@ use crate::finding::Problem;
 use crate::formats::cell::Cell;
 use crate::formats::npy::{Archive, Array};
 use crate::formats::{nifti, table};
-use crate::input::open_regular;
-use crate::words::{listed, quoted};
+use crate::storage::input::open_regular;
+use crate::util::words::{listed, quoted};
 
 pub fn scan(path: &Path, wanted: Option<&str>, collector: &mut Collector) -> Result<(), Problem> {
     if nifti::is_nifti(path) {
         let (array, scaling) = nifti::open(path)?;
         return tally(array, scaling, collector);
     }
-    if crate::paths::extension(path) != "npz" {
+    if crate::util::paths::extension(path) != "npz" {
         return tally(Array::parse(path, BufReader::new(open_regular(path)?.0))?, [1.0, 0.0], collector);
     }
     let mut archive = Archive::open(path)?;

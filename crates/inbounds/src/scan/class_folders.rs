@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 
 use super::{Category, Collector, Key, Scanner, Spot, images};
 use crate::finding::{InFile, Problem};
-use crate::paths;
 use crate::plan::{ClassFolders, Defect, Loader};
+use crate::util::paths;
 
 const TORCHVISION_EXTENSIONS: [&str; 9] = ["jpg", "jpeg", "png", "ppm", "bmp", "pgm", "tif", "tiff", "webp"];
 const DEEPEST: usize = 16;

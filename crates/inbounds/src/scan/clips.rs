@@ -9,9 +9,9 @@ use super::{Category, Collector, Spot};
 use crate::config::{self, Node, Origin};
 use crate::finding::{Problem, Span};
 use crate::formats::cell::{Cell, without_ending, words};
-use crate::input::{Input, text_of};
 use crate::plan::{ClipRules, Defect, Skip};
-use crate::words::{counted, quoted};
+use crate::storage::input::{Input, text_of};
+use crate::util::words::{counted, quoted};
 
 /// Remembers the label of each sample, to find one that is listed twice.
 #[derive(Default)]
@@ -93,7 +93,7 @@ pub fn scan_list(path: &Path, rules: &ClipRules, collector: &mut Collector) -> R
         Ok(())
     })?;
     if started && !any_clip {
-        collector.defect(Defect::NoImages, &Spot::file(&crate::paths::tidy(&rules.prefix)), String::new);
+        collector.defect(Defect::NoImages, &Spot::file(&crate::util::paths::tidy(&rules.prefix)), String::new);
     }
     Ok(())
 }

@@ -5,10 +5,10 @@ use std::path::{Path, PathBuf};
 use super::tally::{Example, Key, Stat, Tally, Within, examples_per_label};
 use crate::finding::{Problem, Span};
 use crate::formats::cell::Cell;
-use crate::input::{Encoding, Input};
-use crate::limits;
 use crate::plan::{Defect, Skip};
-use crate::words::quoted;
+use crate::storage::input::{Encoding, Input};
+use crate::util::limits;
+use crate::util::words::quoted;
 
 /// Examples kept from one file, so that a list of locations reaches many files.
 const PER_FILE: usize = 1;

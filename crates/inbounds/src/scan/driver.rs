@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Item, Scanner, Tally, listing};
 use crate::plan::{Format, Source};
-use crate::{paths, words};
+use crate::util::{paths, words};
 
 const PARTS_PER_SOURCE: usize = 64;
 const MOST_FILES_PER_PART: usize = 4_096;

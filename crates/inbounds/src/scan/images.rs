@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use super::{Collector, Scanner, Spot, Tally};
 use crate::finding::Defect;
 use crate::formats::picture;
-use crate::input::read_whole;
-use crate::{limits, parallel};
+use crate::storage::input::read_whole;
+use crate::util::{limits, parallel};
 
 const SMALLEST_SIDE: u32 = 10;
 

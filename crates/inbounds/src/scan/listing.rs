@@ -7,9 +7,9 @@ use serde::{Deserialize, Serialize};
 
 use super::{Collector, Scanner, Spot, Tally};
 use crate::finding::{InFile, Problem};
-use crate::input::{Input, text_of};
-use crate::paths;
 use crate::plan::{Defect, Files, ImageList, Orphans, Pairing, Walk};
+use crate::storage::input::{Input, text_of};
+use crate::util::paths;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Item {

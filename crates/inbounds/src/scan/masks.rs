@@ -5,7 +5,7 @@ use super::{Collector, Item, Key, Spot, images};
 use crate::finding::Problem;
 use crate::formats::mask::{self, COLOUR};
 use crate::plan::{Defect, Pixels};
-use crate::words::listed;
+use crate::util::words::listed;
 
 pub fn scan(item: &Item, pixels: Pixels, collector: &mut Collector) -> Result<(), Problem> {
     let mask = mask::read(&item.path)?;

@@ -28,8 +28,8 @@ pub use tally::{Category, Example, Key, Stat, Tally};
 pub use voc::names as voc_names;
 
 use crate::finding::Problem;
-use crate::parallel;
 use crate::plan::Format;
+use crate::util::parallel;
 
 pub struct Scanner {
     pub jobs: usize,

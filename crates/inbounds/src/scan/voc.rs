@@ -4,7 +4,7 @@ use super::{Collector, Item, Spot, geometry, images};
 use crate::finding::{Defect, Problem};
 use crate::formats::cell::Cell;
 use crate::formats::voc;
-use crate::paths;
+use crate::util::paths;
 
 pub fn scan(item: &Item, names: &[String], collector: &mut Collector) -> Result<(), Problem> {
     let annotation = voc::read(&item.path)?;

@@ -6,10 +6,10 @@ use crate::finding::{Problem, Span};
 use crate::formats::cell::{Cell, without_ending, words};
 use crate::formats::coco::has_area;
 use crate::formats::picture;
-use crate::input::{Encoding, Input};
-use crate::limits;
 use crate::plan::{Defect, Rows, Skip, YoloRules};
-use crate::words::counted;
+use crate::storage::input::{Encoding, Input};
+use crate::util::limits;
+use crate::util::words::counted;
 
 struct Row<'a> {
     class: Cell<'a>,

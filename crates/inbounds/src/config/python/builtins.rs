@@ -6,7 +6,7 @@ use super::calls::Args;
 use super::objects::{Entries, Obj, Val};
 use super::{Dialect, Event, Interpreter};
 use crate::config::{Call, Node, Origin, Value};
-use crate::paths;
+use crate::util::paths;
 
 pub fn join_paths<'a>(parts: impl IntoIterator<Item = &'a str>) -> String {
     parts.into_iter().fold(String::new(), |joined, part| match part.as_bytes() {

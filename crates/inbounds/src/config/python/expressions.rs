@@ -11,7 +11,7 @@ use ruff_python_ast::{
 use super::objects::{Body, Entries, Obj, Scope, Val};
 use super::{Dialect, Interpreter, operators};
 use crate::config::{Node, Origin, Value};
-use crate::{limits, paths};
+use crate::util::{limits, paths};
 
 pub fn constant(expr: &Expr) -> Option<Value> {
     match expr {

@@ -8,7 +8,7 @@ use ruff_python_ast::{StmtImport, StmtImportFrom};
 use super::objects::{Obj, Scope, mark_inherited};
 use super::{Dialect, Interpreter};
 use crate::config::ConfigFile;
-use crate::{limits, paths};
+use crate::util::{limits, paths};
 
 /// A package this large is a library that happens to be checked out here, and is described, not read.
 const LIBRARY_FOLDERS: usize = 6;

@@ -6,7 +6,7 @@ use super::calls::Args;
 use super::objects::{Entries, Obj, Val, keys_cost};
 use super::operators::position;
 use crate::config::Origin;
-use crate::limits;
+use crate::util::limits;
 
 const READ_ONLY: [&str; 7] = ["get", "keys", "values", "items", "copy", "index", "count"];
 

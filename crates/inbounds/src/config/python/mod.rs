@@ -22,7 +22,7 @@ use ruff_python_ast::{Expr, ModModule};
 use self::objects::{Function, Scope, Val};
 use super::{Call, ConfigFile, Node, Origin, Value};
 use crate::finding::Problem;
-use crate::limits;
+use crate::util::limits;
 
 /// What a script does to library objects, in order.
 pub enum Event {
@@ -110,7 +110,7 @@ pub fn evaluate(file: ConfigFile, dialect: Dialect) -> Result<Script, Problem> {
 
 fn parse(file: &ConfigFile) -> Result<ModModule, Problem> {
     if file.text.len() > limits::PYTHON_BYTES {
-        return Err(crate::input::too_large(&file.path, limits::PYTHON_BYTES as u64));
+        return Err(crate::storage::input::too_large(&file.path, limits::PYTHON_BYTES as u64));
     }
     if let Some(at) = too_deep(&file.text) {
         return Err(file.problem(at, format!("it is nested more than {} levels deep", limits::NESTING)));

@@ -10,7 +10,7 @@ use ruff_text_size::Ranged;
 
 use super::Interpreter;
 use crate::config::{Call, ConfigFile, Node, Origin, Value};
-use crate::limits;
+use crate::util::limits;
 
 #[derive(Clone, Default)]
 pub struct Val {

@@ -8,8 +8,8 @@ use std::path::Path;
 use serde_json::Value;
 
 use crate::finding::{InFile, Problem};
-use crate::input::{not_a, open_regular};
-use crate::limits;
+use crate::storage::input::{not_a, open_regular};
+use crate::util::limits;
 
 /// Each tensor's name and shape, in the order of the file.
 pub type Shapes = Vec<(String, Vec<i64>)>;

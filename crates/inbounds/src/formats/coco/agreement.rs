@@ -2,7 +2,7 @@
 
 use super::record::Extent;
 use super::{Batch, Options, Record, read};
-use crate::input::Input;
+use crate::storage::input::Input;
 
 /// Each record with its section, and why the file was not read to its end.
 pub type Reading = (Vec<String>, Option<String>);

@@ -6,7 +6,7 @@
 
 use super::record::{self, Crowd, Extent, Id, Marks, Record, Slot, flags};
 use super::{Options, vectors};
-use crate::json;
+use crate::storage::json;
 
 /// Up to 32 bytes of fixed text, then perhaps a value.
 struct Piece {

@@ -21,8 +21,8 @@ pub use record::{Crowd, Id, Record, flags, has_area, segments};
 
 use self::layout::Layout;
 use crate::finding::{Milestone, Problem};
-use crate::input::Input;
-use crate::json::Cursor;
+use crate::storage::input::Input;
+use crate::storage::json::Cursor;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Section {
@@ -74,7 +74,7 @@ pub fn read(input: &Input, options: Options, visit: &mut Visit, progress: &(dyn 
         Walker { cursor: Cursor::new(input), state: State::Start, outline: Outline::default(), visit, options };
     let turn = Turn { held: Mutex::new((0, walker)), changed: Condvar::new() };
     let next = AtomicU64::new(0);
-    crate::parallel::on_threads(options.threads.min(blocks as usize), || {
+    crate::util::parallel::on_threads(options.threads.min(blocks as usize), || {
         let _release = Release(&turn);
         let mut block = Block::default();
         loop {
@@ -140,7 +140,7 @@ impl Block {
         input.read_into(self.base, options.block_bytes + options.block_bytes / 128, &mut self.bytes)?;
         self.length = self.bytes.len().min(options.block_bytes);
         self.lines = Milestone { offset: self.base, ..Milestone::default() };
-        crate::locate::advance(&mut self.lines, &self.bytes[..self.length]);
+        crate::storage::locate::advance(&mut self.lines, &self.bytes[..self.length]);
         self.records.clear();
         self.run_ends.clear();
         let (mut from, mut failures) = (0, 0);

@@ -6,7 +6,7 @@ use jiter::{Jiter, JiterError, Peek};
 
 use super::vectors;
 use crate::finding::Span;
-use crate::json::{self, Scalar};
+use crate::storage::json::{self, Scalar};
 
 pub mod flags {
     pub const NOT_AN_OBJECT: u16 = 1;

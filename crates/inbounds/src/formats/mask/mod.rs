@@ -9,8 +9,8 @@ use std::path::Path;
 use rustc_hash::FxHashMap;
 
 use crate::finding::Problem;
-use crate::input::{not_a, read_whole};
-use crate::limits;
+use crate::storage::input::{not_a, read_whole};
+use crate::util::limits;
 
 /// A colour is carried as this plus `0xRRGGBB`, which no stored grey value is mistaken for in practice.
 pub const COLOUR: i64 = 1 << 40;

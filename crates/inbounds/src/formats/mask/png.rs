@@ -7,8 +7,8 @@ use png::{ColorType, Decoder};
 
 use super::{Mask, Values, png_runs, too_large};
 use crate::finding::Problem;
-use crate::input::not_a;
-use crate::limits;
+use crate::storage::input::not_a;
+use crate::util::limits;
 
 pub fn decode(path: &Path, bytes: &[u8]) -> Result<Mask, Problem> {
     let damaged = |error: png::DecodingError| not_a(path, "a PNG", error);

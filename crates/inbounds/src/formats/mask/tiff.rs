@@ -10,8 +10,8 @@ use tiff::{ColorType, TiffError};
 
 use super::{Mask, Values, too_large};
 use crate::finding::Problem;
-use crate::input::not_a;
-use crate::limits;
+use crate::storage::input::not_a;
+use crate::util::limits;
 
 pub fn decode(path: &Path, bytes: &[u8]) -> Result<Mask, Problem> {
     let damaged = |error: TiffError| match error {

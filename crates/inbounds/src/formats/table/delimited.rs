@@ -7,9 +7,9 @@ use csv_core::{ReadFieldResult, ReaderBuilder};
 use super::{Event, Row, SAMPLE_NAMES, Visit, find, no_column};
 use crate::finding::{Defect, Problem, Span};
 use crate::formats::cell::{Cell, without_ending, words};
-use crate::input::{Input, text_of};
-use crate::limits;
-use crate::words::{counted, quoted};
+use crate::storage::input::{Input, text_of};
+use crate::util::limits;
+use crate::util::words::{counted, quoted};
 
 /// A space stands for any run of white space.
 const SEPARATORS: [u8; 5] = *b",\t;| ";

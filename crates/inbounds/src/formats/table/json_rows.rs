@@ -7,8 +7,8 @@ use jiter::{Jiter, JiterError, JsonErrorType, Peek};
 use super::{Event, Row, Visit, find, no_column};
 use crate::finding::{Defect, Problem, Span};
 use crate::formats::cell::Cell;
-use crate::input::Input;
-use crate::json::{self, Cursor, Scalar};
+use crate::storage::input::Input;
+use crate::storage::json::{self, Cursor, Scalar};
 
 struct Reader<'r, 'v> {
     cursor: Cursor<'r>,
@@ -22,7 +22,7 @@ struct Reader<'r, 'v> {
 pub fn read(input: &Input, wanted: Option<&str>, names: &mut Vec<String>, visit: &mut Visit) -> Result<(), Problem> {
     let mut reader = Reader { cursor: Cursor::new(input), wanted, names, column: None, number: 0, visit };
     let is_lines = holds_several_values(input)
-        || (crate::paths::extension(&input.path) != "json" && !opens_list_of_records(input));
+        || (crate::util::paths::extension(&input.path) != "json" && !opens_list_of_records(input));
     let flow = match reader.cursor.peek()? {
         Some(b'[') if !is_lines => reader.list()?,
         Some(b'{') if !is_lines => reader.wrapped()?,

@@ -10,9 +10,9 @@ use std::path::Path;
 
 use super::cell::Cell;
 use crate::finding::{Defect, Problem, Span};
-use crate::input::Input;
-use crate::paths;
-use crate::words::{listed, quoted};
+use crate::storage::input::Input;
+use crate::util::paths;
+use crate::util::words::{listed, quoted};
 
 /// Names that a label column usually has, the likeliest first.
 pub const LABEL_NAMES: [&str; 16] = [
@@ -108,7 +108,7 @@ fn read_with_names(
 ) -> Result<(), Problem> {
     if ["parquet", "pq"].contains(&paths::extension(path).as_str()) {
         #[cfg(feature = "parquet")]
-        return crate::parallel::contained(|| parquet::read(path, column, names, visit))
+        return crate::util::parallel::contained(|| parquet::read(path, column, names, visit))
             .unwrap_or_else(|| Err(Problem::new(path, "it is damaged")));
         #[cfg(not(feature = "parquet"))]
         return Err(Problem::new(path, "this build of inbounds has no Parquet reader"));

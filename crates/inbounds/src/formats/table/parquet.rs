@@ -11,7 +11,7 @@ use parquet::schema::types::Type;
 use super::{Event, Row, Visit, find, no_column};
 use crate::finding::{Problem, Span};
 use crate::formats::cell::Cell;
-use crate::input::{not_a, open_regular};
+use crate::storage::input::{not_a, open_regular};
 
 pub fn read(path: &Path, wanted: Option<&str>, names: &mut Vec<String>, visit: &mut Visit) -> Result<(), Problem> {
     let damaged = |error: ParquetError| not_a(path, "a Parquet file that can be read", error);

@@ -4,8 +4,9 @@ use std::path::{Path, PathBuf};
 
 use super::Setup;
 use crate::config::{Call, Node};
-use crate::frameworks::{Project, coco_classes};
+use crate::frameworks::shared::coco_classes;
 use crate::plan::*;
+use crate::project::Project;
 
 pub enum Labels {
     Coco { file: PathBuf, images: Option<PathBuf>, steps: Vec<Step>, required_categories: Option<Vec<String>> },

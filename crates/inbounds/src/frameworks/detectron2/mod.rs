@@ -8,11 +8,13 @@ use std::path::Path;
 use self::datasets::Labels;
 pub use self::datasets::datasets_root;
 pub use self::setup::Setup;
-use super::project::coco_source;
-use super::{Described, Framework, Project, yacs};
+use super::Framework;
+use super::shared::coco_source;
+use super::shared::yacs;
 use crate::config::{Node, Origin};
 use crate::finding::Finding;
 use crate::plan::*;
+use crate::project::{Described, Project};
 
 pub const FRAMEWORK: Framework = Framework {
     name: "detectron2",
@@ -66,7 +68,7 @@ fn describe(project: &Project, plan: &mut Plan) -> Described {
     for (key, split) in [("DATASETS.TRAIN", "train"), ("DATASETS.TEST", "test")] {
         let names = setup.config.get(key);
         if let Some(lone) = names.filter(|node| {
-            node.text().is_some() && node.origin.path().is_none_or(|path| crate::paths::extension(path) != "py")
+            node.text().is_some() && node.origin.path().is_none_or(|path| crate::util::paths::extension(path) != "py")
         }) {
             let (setting, finding) = (
                 Setting::of(key, lone),
@@ -102,7 +104,7 @@ fn describe(project: &Project, plan: &mut Plan) -> Described {
             if path.is_dir() { datasets::masks(path, None, ["png", "jpg"]) } else { datasets::coco(path, None) };
         heads.source(split, labels).ok_or_else(|| {
             Box::new(Finding::unresolved(
-                format!("this architecture has no head for {}", crate::paths::shown(path)),
+                format!("this architecture has no head for {}", crate::util::paths::shown(path)),
                 "give a COCO file for boxes, and a folder for masks",
             ))
         })
@@ -171,7 +173,7 @@ fn misplaced_keys(setup: &Setup, plan: &mut Plan) {
     if let Some(node) = config.get("MODEL.NUM_CLASSES").filter(|node| {
         !node.is_unknown()
             && !setup.may_add_keys
-            && node.origin.path().is_none_or(|path| crate::paths::extension(path) != "py")
+            && node.origin.path().is_none_or(|path| crate::util::paths::extension(path) != "py")
     }) {
         let finding = Finding::invalid(
             "MODEL.NUM_CLASSES is not a detectron2 key",
@@ -278,7 +280,7 @@ impl Heads<'_> {
             )
             .on(&[Defect::CorruptImage], crash("the mapper raises when it reaches this image")),
             Labels::Voc(files) => {
-                Source::new(split, self.boxes?, files, Format::Voc { names: super::coco_classes::voc_names() })
+                Source::new(split, self.boxes?, files, Format::Voc { names: super::shared::coco_classes::voc_names() })
                     .on(
                         &[Defect::TextLabel],
                         crash("loading stops with a ValueError, since the name is not one of VOC's 20"),

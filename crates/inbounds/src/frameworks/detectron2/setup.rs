@@ -6,9 +6,10 @@ use std::sync::{Arc, OnceLock};
 use crate::config::python::{self, Dialect, Event, Script};
 use crate::config::{Call, ConfigFile, Node, Origin, Value, yaml};
 use crate::finding::{Finding, Slot, Span};
-use crate::frameworks::{Described, Project, yacs};
-use crate::paths;
+use crate::frameworks::shared::yacs;
 use crate::plan::{Plan, Setting};
+use crate::project::{Described, Project};
+use crate::util::paths;
 
 pub struct Setup {
     pub config: Node,

@@ -1,22 +1,17 @@
 //! No framework: each stored label is the index, after whatever `inbounds.toml` says is done to it.
 
-mod documents;
-mod gaps;
-pub mod pictures;
-pub mod sniff;
-mod survey;
-
 use std::path::{Path, PathBuf};
 
-use self::sniff::Hints;
-use super::{Described, Project};
 use crate::config::{ConfigFile, Node, Value};
 use crate::finding::{Finding, Problem};
 use crate::formats::table;
 use crate::plan::*;
-use crate::settings_file::{self, FieldSettings, Paths};
-use crate::words::{listed, quoted};
-use crate::{paths, scan};
+use crate::project::search::sniff::Hints;
+use crate::project::settings_file::{self, FieldSettings, Paths};
+use crate::project::{Described, Project, search};
+use crate::scan;
+use crate::util::paths;
+use crate::util::words::{listed, quoted};
 
 /// What PyTorch's losses ignore unless they are told another value.
 const DEFAULT_IGNORE_INDEX: i64 = -100;
@@ -91,9 +86,9 @@ fn note_choice(source: &Source, plan: &mut Plan) {
 }
 
 fn sources(split: Option<&str>, path: &Path, hints: &Hints, plan: &mut Plan) -> Described<Vec<Source>> {
-    let (found, field) = (survey::labels_in(path, hints, plan)?, plan.fields.len());
+    let (found, field) = (search::labels_in(path, hints, plan)?, plan.fields.len());
     let sources = found.into_iter().map(|(files, format)| {
-        Source::new(split.unwrap_or(super::project::split_of(files.path())), field, files, format)
+        Source::new(split.unwrap_or(crate::project::split_of(files.path())), field, files, format)
             .with_loss()
             .on(
                 &[Defect::EmptyLabel],

@@ -7,10 +7,10 @@ use super::components::code_edit;
 use crate::config::python::{Event, Script};
 use crate::config::{Call, Node, Origin, Value};
 use crate::finding::{Effect, Finding};
-use crate::frameworks::installed::Version;
-use crate::frameworks::project::coco_source;
-use crate::frameworks::{Project, coco_classes};
+use crate::frameworks::shared::{coco_classes, coco_source};
 use crate::plan::*;
+use crate::project::Project;
+use crate::project::installed::Version;
 use crate::rules::missing_format_transform;
 
 const FORMAT_TRANSFORM: &str = "DetectionTargetsFormatTransform";
@@ -107,9 +107,13 @@ impl Reader<'_> {
         let arguments = &dataset.arguments;
         let root = arguments.text_at("data_dir")?;
         let path = |key: &str| {
-            Some(self.project.path(
-                &crate::paths::written(root).join(crate::paths::written(arguments.text_at(key)?)).to_string_lossy(),
-            ))
+            Some(
+                self.project.path(
+                    &crate::util::paths::written(root)
+                        .join(crate::util::paths::written(arguments.text_at(key)?))
+                        .to_string_lossy(),
+                ),
+            )
         };
         let (images, labels) =
             (path("images_dir")?, path(if dataset.is_darknet { "labels_dir" } else { "json_annotation_file" })?);
@@ -172,7 +176,7 @@ impl Reader<'_> {
                     gate: true,
                     ..Limit::new(
                         size,
-                        format!("a dataset with {}", crate::words::counted(size as u64, "class")),
+                        format!("a dataset with {}", crate::util::words::counted(size as u64, "class")),
                         setting,
                         rejected,
                     )

@@ -4,11 +4,12 @@ mod components;
 mod datasets;
 
 use self::components::Training;
-use super::{Described, Framework, Project, installed};
+use super::Framework;
 use crate::config::python::{self, Dialect, Script};
 use crate::config::{Call, Node};
 use crate::finding::Finding;
 use crate::plan::*;
+use crate::project::{Described, Project, installed};
 
 pub const FRAMEWORK: Framework = Framework {
     name: "super-gradients",

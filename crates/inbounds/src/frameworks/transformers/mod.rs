@@ -5,12 +5,13 @@ mod tokenizer;
 
 use std::path::{Path, PathBuf};
 
-use super::project::{coco_source, split_of};
-use super::{Described, Framework, Project};
+use super::Framework;
+use super::shared::coco_source;
 use crate::config::{Node, Origin, json, yaml};
 use crate::finding::{Finding, Slot, Span};
-use crate::paths;
 use crate::plan::*;
+use crate::project::{Described, Project, split_of};
+use crate::util::paths;
 
 pub const FRAMEWORK: Framework = Framework {
     name: "transformers",

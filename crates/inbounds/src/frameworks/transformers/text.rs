@@ -9,10 +9,10 @@ use crate::config::Node;
 use crate::finding::{Finding, Place, Problem};
 use crate::formats::cell::Cell;
 use crate::formats::table::{self, Event};
-use crate::paths;
 use crate::plan::*;
 use crate::rules::{invalid_label, label_out_of_range};
-use crate::words::{counted, listed, quoted};
+use crate::util::paths;
+use crate::util::words::{counted, listed, quoted};
 
 const IGNORED: i64 = -100;
 const SUFFIXES: [&str; 5] = [".parquet", ".jsonl", ".json", ".csv", ".tsv"];
@@ -257,7 +257,7 @@ fn tokens(model: &Model, config: &Node, data: &[Data], token_labels: &[(&Data, &
     }
     let past = tokenizer.as_ref().filter(|_| !resized).map(|tokenizer| tokenizer.past(limit.size)).unwrap_or_default();
     let about = |message: String, outcome, tokens: &[Token]| {
-        let places = tokens.iter().take(crate::limits::LOCATIONS).filter_map(|token| token.origin.place());
+        let places = tokens.iter().take(crate::util::limits::LOCATIONS).filter_map(|token| token.origin.place());
         let finding = Finding::of(&label_out_of_range::RULE, message, outcome)
             .at(places)
             .related(limit.setting.places())

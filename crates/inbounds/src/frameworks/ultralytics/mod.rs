@@ -5,13 +5,15 @@ mod splits;
 use std::path::{Path, PathBuf};
 
 use self::splits::Release;
-use super::own_code::sniff::glance;
-use super::{Described, Framework, Project, imagefolder, installed};
+use super::{Framework, imagefolder};
 use crate::config::python::{self, Dialect};
 use crate::config::{Node, Value, yaml};
 use crate::finding::Finding;
 use crate::plan::*;
-use crate::{paths, rules};
+use crate::project::search::sniff::glance;
+use crate::project::{Described, Project, installed};
+use crate::rules;
+use crate::util::paths;
 
 pub const FRAMEWORK: Framework = Framework {
     name: "ultralytics",
@@ -134,7 +136,7 @@ fn classes(config: &Node, file: &Path, plan: &mut Plan) -> Option<(i64, Setting,
         let (own, message) = (
             Setting::of("nc", count),
             match count.text() {
-                Some(text) => format!("nc is the text {}, not the number {size}", crate::words::quoted(text)),
+                Some(text) => format!("nc is the text {}, not the number {size}", crate::util::words::quoted(text)),
                 None => format!("nc is {}, but names has {size} entries", count.spelled().unwrap_or_default()),
             },
         );

@@ -4,12 +4,12 @@ use std::path::{Path, PathBuf};
 
 use crate::config::Node;
 use crate::finding::{Finding, Place};
-use crate::frameworks::installed::Version;
-use crate::frameworks::{Described, Project};
-use crate::paths;
 use crate::plan::*;
+use crate::project::installed::Version;
+use crate::project::{Described, Project};
 use crate::rules::stale_cache;
 use crate::scan::listing::labels_for;
+use crate::util::paths;
 
 // Each is the earliest release seen to behave so, among releases sampled about ten to forty apart.
 const REJECTS_ID_AT_SIZE: Version = [8, 3, 70];
@@ -192,7 +192,7 @@ fn missing(project: &Project, config: &Node, node: &Node, path: &Path) -> Findin
 
 /// The cache is a pickle and is not loaded. It names its images in full, and keeps the messages of its scan.
 fn was_made_here_without_rejects(cache: &Path, root: &Path) -> bool {
-    let bytes = crate::input::read_whole(cache, crate::limits::RECORD_BYTES as u64).unwrap_or_default();
+    let bytes = crate::storage::input::read_whole(cache, crate::util::limits::RECORD_BYTES as u64).unwrap_or_default();
     let holds = |text: &[u8]| memchr::memmem::find(&bytes, text).is_some();
     holds(paths::absolute(root).as_os_str().as_encoded_bytes()) && !holds(b"exceeds dataset class count")
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde_json::{Value, json};
 
 use crate::finding::SplitSummary;
-use crate::words::{clipped, number, printable};
+use crate::util::words::{clipped, number, printable};
 
 const WIDTH: f64 = 520.0;
 const HEIGHT: f64 = 120.0;

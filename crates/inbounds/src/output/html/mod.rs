@@ -8,8 +8,8 @@ use serde_json::json;
 
 use super::terminal::{lines, position};
 use crate::finding::{Effect, FieldSummary, Finding, Place, Report, SplitSummary};
-use crate::paths;
-use crate::words::{counted, number, printable};
+use crate::util::paths;
+use crate::util::words::{counted, number, printable};
 
 const PICTURES: usize = 24;
 const PICTURES_PER_ERROR: usize = 6;
@@ -69,7 +69,7 @@ fn field(field: &FieldSummary) -> serde_json::Value {
                 if class.ignored { format!("{index} (ignored)") } else { index.to_string() }
             });
             let (faulty, counts) = rows
-                .entry((*stored, index, printable(&crate::words::clipped(&class.name, 80))))
+                .entry((*stored, index, printable(&crate::util::words::clipped(&class.name, 80))))
                 .or_insert_with(|| (false, vec![String::new(); field.splits.len()]));
             (*faulty, counts[column]) = (*faulty || class.faulty, number(class.count));
         }

@@ -9,9 +9,9 @@ use serde_json::{Value, json};
 
 use crate::finding::{Exhibit, Finding};
 use crate::formats::{mask, picture};
-use crate::input::read_whole;
-use crate::words::printable;
-use crate::{limits, parallel, paths};
+use crate::storage::input::read_whole;
+use crate::util::words::printable;
+use crate::util::{limits, parallel, paths};
 
 const SIDE: u32 = 320;
 const BAD: [u8; 3] = [230, 30, 50];

@@ -9,7 +9,7 @@ use super::{Evidence, View, splits_disagree};
 use crate::config::Origin;
 use crate::finding::{Action, Finding, Remedy, Renumbering, Repair, Strategy};
 use crate::plan::{Defect, Field, Format, Step};
-use crate::words::{counted, quoted};
+use crate::util::words::{counted, quoted};
 
 /// labelImg lists this many names of its own before the user's.
 const LABELIMG_PRESETS: i64 = 15;

@@ -6,7 +6,7 @@ use super::{Numbering, dropping};
 use crate::finding::{Action, Finding, Remedy, Renumbering, Repair, Strategy};
 use crate::plan::{Setting, Step};
 use crate::rules::evidence::Fault;
-use crate::words::{counted, listed};
+use crate::util::words::{counted, listed};
 
 /// No head or table is larger, so an id past it is not repaired by raising a size.
 const LARGEST_SIZE: i64 = i32::MAX as i64;

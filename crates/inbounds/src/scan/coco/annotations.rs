@@ -10,9 +10,9 @@ use super::tables::{IdSet, Images};
 use crate::formats::cell::Cell;
 use crate::formats::coco::{self, Batch, Crowd, Id, Outline, Record, Section, flags};
 use crate::formats::picture;
-use crate::json;
 use crate::plan::{CocoKey, CocoRules, Crowds, Defect, EmptyBoxes, ImageFilter, Skip};
 use crate::scan::{Category, Collector, Key, Spot, geometry};
+use crate::storage::json;
 
 /// How many of an image's latest annotations a new one is compared with.
 const COMPARED: usize = 256;

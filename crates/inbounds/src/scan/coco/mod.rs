@@ -14,10 +14,10 @@ use super::listing::Presence;
 use super::{Collector, Scanner, Spot, images};
 use crate::finding::Problem;
 use crate::formats::coco::{self, Batch, Options, Outline, Section};
-use crate::input::Input;
-use crate::paths;
 use crate::plan::{CocoRules, Defect};
-use crate::words::quoted;
+use crate::storage::input::Input;
+use crate::util::paths;
+use crate::util::words::quoted;
 
 pub fn scan(path: &Path, rules: &CocoRules, scanner: &Scanner, collector: &mut Collector) -> Result<Images, Problem> {
     let input = Input::open(path)?;

@@ -6,9 +6,9 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use crate::finding::{Defect, Span};
 use crate::formats::coco::{Batch, Record};
-use crate::json;
 use crate::scan::{Collector, Spot};
-use crate::words::quoted;
+use crate::storage::json;
+use crate::util::words::quoted;
 
 pub struct ImageRow {
     offset: u64,

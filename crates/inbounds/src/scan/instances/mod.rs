@@ -10,7 +10,7 @@ use super::{Collector, Item, Scanner, Spot, coco, geometry};
 use crate::finding::Problem;
 use crate::formats::npy::{Archive, Array, Kind};
 use crate::plan::{Augmentation, CocoRules, Crowds, Defect};
-use crate::words::counted;
+use crate::util::words::counted;
 
 /// One npz file for each image that has annotations, with how many it has.
 pub fn list(file: &Path, folder: &Path, scanner: &Scanner) -> Result<Vec<Item>, Problem> {

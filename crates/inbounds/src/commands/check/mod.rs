@@ -1,0 +1,121 @@
+//! The pipeline: config, plan, scan, rules.
+
+mod discover;
+
+use std::path::Path;
+
+use indicatif::ProgressBar;
+
+use crate::commands::catalogue;
+use crate::finding::{Effect, Finding, Place, Report};
+use crate::plan::Plan;
+use crate::project::request::Request;
+use crate::project::settings_file;
+use crate::rules::{self, Evidence};
+use crate::scan::{Driver, Scanner, Tally};
+use crate::storage::{locate, repair_marker};
+use crate::util::{parallel, paths};
+
+/// A plan with a tally for each of its sources.
+pub struct Checked {
+    pub plan: Plan,
+    pub tallies: Vec<Tally>,
+}
+
+pub fn check(request: &Request, progress: &ProgressBar) -> Report {
+    Checked::new(guarded_plan(request), &scanner(request, progress)).report(request)
+}
+
+/// Checks a project that the user did not name, unless no framework or no labels are found for it.
+pub fn if_recognised(request: &Request, progress: &ProgressBar) -> Option<Report> {
+    let plan = guarded_plan(request);
+    let has_error = plan.faults.iter().any(|fault| fault.effect.is_error());
+    if plan.framework.is_none() || (plan.sources.is_empty() && !has_error) {
+        return None;
+    }
+
+    Some(Checked::new(plan, &scanner(request, progress)).report(request))
+}
+
+pub fn plan(request: &Request) -> Plan {
+    parallel::with_deep_stack(|| discover::plan(request, catalogue::get()))
+}
+
+/// The plan, with a fault for any repair in or above the project that has not finished.
+pub fn guarded_plan(request: &Request) -> Plan {
+    let mut plan = plan(request);
+
+    let mut starts = vec![paths::absolute(Path::new("."))];
+    starts.extend(plan.sources.iter().map(|source| paths::absolute(source.files.path())));
+    let mut folders = starts.iter().flat_map(|start| start.ancestors());
+    if let Some(root) = folders.find(|folder| repair_marker::is_unfinished(folder)) {
+        plan.faults.push(unfinished_fix(root));
+    }
+    plan
+}
+
+fn unfinished_fix(root: &Path) -> Finding {
+    let message = "a fix is running or was interrupted, so the files may be half repaired";
+    Finding::new(&rules::unfinished_fix::RULE, Effect::Unknown, message)
+        .at([Place::file(root.join(repair_marker::FOLDER))])
+        .help(format!("run `inbounds fix --undo` in {} to roll it back", paths::shown(root)))
+}
+
+pub fn scanner(request: &Request, progress: &ProgressBar) -> Scanner {
+    let jobs = request.jobs.map_or_else(parallel::cores, usize::from);
+    Scanner { jobs, deep: request.deep, progress: progress.clone() }
+}
+
+impl Checked {
+    pub fn new(plan: Plan, scanner: &Scanner) -> Self {
+        let tallies = Driver::default().finish(&plan.sources, scanner);
+        Self { plan, tallies }
+    }
+
+    pub fn evidence(&self) -> Evidence<'_> {
+        Evidence::new(&self.plan, &self.tallies)
+    }
+
+    pub fn report(&self, request: &Request) -> Report {
+        let mut report = rules::report(&self.evidence(), &catalogue::get().rules);
+        choose_rules(&mut report, request);
+
+        for finding in &mut report.findings {
+            if finding.effect.is_error() {
+                let flags = finding.remedies.first().and_then(|remedy| remedy.flags());
+                finding.command = Some(request.fix_command(&flags.unwrap_or_default()));
+            }
+        }
+
+        let findings = report.findings.iter_mut();
+        locate::locate(findings.flat_map(|finding| finding.locations.iter_mut().chain(&mut finding.related)));
+        report
+    }
+}
+
+/// Applies `--select`, `--ignore` and `--strict`, and their counterparts in `inbounds.toml`.
+fn choose_rules(report: &mut Report, request: &Request) {
+    let file = settings_file::find(request);
+    let mut stated = match file.map(|path| settings_file::read(&path, catalogue::get())) {
+        None => settings_file::RuleSettings::default(),
+        Some(Ok((settings, _))) => settings.rules,
+        Some(Err(problem)) => {
+            // The plan has said so already if it needed the file.
+            let unreadable = Finding::unreadable(&problem);
+            if report.findings.iter().all(|finding| finding.message != unreadable.message) {
+                report.findings.push(unreadable);
+            }
+            return;
+        }
+    };
+
+    // `--select` replaces the file's whole choice, whereas `--ignore` adds to it.
+    if !request.select.is_empty() {
+        stated.select.clone_from(&request.select);
+        stated.ignore.clear();
+    }
+    stated.ignore.extend_from_slice(&request.ignore);
+
+    report.filter(&stated.select, &stated.ignore);
+    report.strict = request.strict || stated.strict;
+}

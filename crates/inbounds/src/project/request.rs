@@ -1,0 +1,105 @@
+//! What the user asks to have checked. `check` and `fix` take the same arguments.
+
+use std::path::{Path, PathBuf};
+
+use crate::util::{paths, words};
+
+/// The flags of `check`, each under its own name.
+#[derive(Clone, Debug, Default)]
+pub struct Request {
+    pub path: Option<PathBuf>,
+    pub framework: Option<String>,
+    pub num_classes: Option<i64>,
+    pub ignore_index: Vec<i64>,
+    pub data: Vec<PathBuf>,
+    pub column: Option<String>,
+    pub labels: Option<LabelKind>,
+    pub checkpoint: Option<PathBuf>,
+    pub set: Vec<(String, String)>,
+    pub map_path: Vec<(String, String)>,
+    pub deep: bool,
+    pub select: Vec<String>,
+    pub ignore: Vec<String>,
+    pub strict: bool,
+    pub jobs: Option<u16>,
+    /// The line that starts training.
+    pub launch: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum LabelKind {
+    Coco,
+    Yolo,
+    Voc,
+    Table,
+    Array,
+    Masks,
+}
+
+impl LabelKind {
+    /// Its name after `--labels`.
+    pub fn flag(self) -> &'static str {
+        match self {
+            Self::Coco => "coco",
+            Self::Yolo => "yolo",
+            Self::Voc => "voc",
+            Self::Table => "table",
+            Self::Array => "array",
+            Self::Masks => "masks",
+        }
+    }
+}
+
+impl Request {
+    /// A path as a config or a log writes it, after the longest `--map-path` that fits it.
+    pub fn mapped(&self, text: &str) -> PathBuf {
+        let path = paths::written(text);
+
+        let (mut mapped, mut longest) = (path.clone(), 0);
+        for (from, to) in &self.map_path {
+            if let Ok(rest) = path.strip_prefix(paths::written(from))
+                && from.len() >= longest
+            {
+                (mapped, longest) = (paths::written(to).join(rest), from.len());
+            }
+        }
+        mapped
+    }
+
+    /// The `fix` command for the same project, with `extra` placed before any launch line.
+    pub fn fix_command(&self, extra: &[String]) -> String {
+        let mut command = vec!["inbounds".to_owned(), "fix".to_owned()];
+        command.extend(self.path.iter().map(spelled));
+
+        let mut add = |flag: &str, values: Vec<String>| {
+            for value in values {
+                command.extend([flag.to_owned(), value]);
+            }
+        };
+        add("--column", self.column.iter().cloned().collect());
+        add("--labels", self.labels.iter().map(|kind| kind.flag().to_owned()).collect());
+        add("--checkpoint", self.checkpoint.iter().map(spelled).collect());
+        add("--framework", self.framework.iter().cloned().collect());
+        add("--num-classes", self.num_classes.iter().map(i64::to_string).collect());
+        add("--ignore-index", self.ignore_index.iter().map(i64::to_string).collect());
+        add("--data", self.data.iter().map(spelled).collect());
+        add("--set", self.set.iter().map(joined).collect());
+        add("--map-path", self.map_path.iter().map(joined).collect());
+        command.extend_from_slice(extra);
+
+        if !self.launch.is_empty() {
+            command.push("--".to_owned());
+            command.extend_from_slice(&self.launch);
+        }
+        words::command(command)
+    }
+}
+
+fn spelled(path: impl AsRef<Path>) -> String {
+    path.as_ref().to_string_lossy().into_owned()
+}
+
+fn joined((left, right): &(String, String)) -> String {
+    format!("{left}={right}")
+}

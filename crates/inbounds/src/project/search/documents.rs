@@ -1,0 +1,126 @@
+//! Tells which of a folder's tables, arrays and COCO files hold labels.
+
+use std::ops::ControlFlow;
+use std::path::{Path, PathBuf};
+
+use super::Candidate;
+use super::sniff::{Hints, has_word, head, is_image_name, is_mask_name, kind_of_file};
+use crate::formats::cell::Cell;
+use crate::formats::table::{self, Event};
+use crate::plan::{Files, Walk};
+use crate::project::named_split;
+use crate::project::request::LabelKind;
+use crate::util::paths;
+
+/// More files of one type than this are shards, and fewer are probably the splits.
+const SHARDS: usize = 12;
+const PEEKED_ROWS: u64 = 1_000;
+/// Words in the names of class lists, and of COCO files without classes.
+const SIDE_WORDS: [&str; 8] = ["classes", "classind", "category", "categories", "labelmap", "dict", "captions", "info"];
+
+#[derive(Clone, Copy, PartialEq)]
+enum Content {
+    Labels,
+    /// Samples with a number each, where nothing says what it is.
+    Numbers,
+    Other,
+    Unreadable,
+}
+
+pub fn candidates(folder: &Path, files: &[PathBuf], hints: &Hints) -> Vec<Candidate> {
+    let documents = files.iter().filter_map(|file| match kind_of_file(file)? {
+        LabelKind::Yolo => Some((file, LabelKind::Table)),
+        kind @ (LabelKind::Coco | LabelKind::Table | LabelKind::Array) => Some((file, kind)),
+        LabelKind::Voc | LabelKind::Masks => None,
+    });
+    let mut by_type = indexmap::IndexMap::<_, Vec<_>>::new();
+    for (file, kind) in documents.filter(|(_, kind)| hints.kind.is_none_or(|given| given == *kind)) {
+        by_type.entry((paths::extension(file), kind)).or_default().push(file);
+    }
+    let groups = by_type.into_iter().flat_map(|((extension, kind), files)| {
+        let is_sharded =
+            files.len() > SHARDS && files.iter().all(|file| is_label_name(file) == is_label_name(files[0]));
+        let contents: Vec<_> = files
+            .iter()
+            .take(if is_sharded { SHARDS } else { files.len() })
+            .map(|file| content(file, kind, &files, hints))
+            .collect();
+        let labelled: Vec<&PathBuf> = files
+            .iter()
+            .zip(&contents)
+            .filter(|(_, content)| **content == Content::Labels)
+            .map(|(file, _)| *file)
+            .collect();
+        let any_labels = !labelled.is_empty();
+        if is_sharded {
+            let files = Files::Each(Walk::deep(folder, &[&format!(".{extension}")]));
+            return vec![Candidate { files, kind, is_evident: any_labels }];
+        }
+        // Beside its like, a file that is damaged or lacks the column is a fault to report. A test split may lack it.
+        let is_evident = |file: &Path, content| match content {
+            Content::Labels => true,
+            Content::Numbers => labelled.iter().any(|other| table::columns(other).ok() == table::columns(file).ok()),
+            _ if has_word(file, &SIDE_WORDS) || kind == LabelKind::Array => false,
+            Content::Unreadable if extension != "txt" => any_labels || extension == "gz" || is_split_file(file),
+            _ => any_labels && named_split(&paths::name(file)).is_some_and(|split| split != "test"),
+        };
+        let candidate = |(file, content): (&PathBuf, Content)| Candidate {
+            files: Files::One(file.clone()),
+            kind,
+            is_evident: is_evident(file, content),
+        };
+        files.into_iter().zip(contents).map(candidate).collect()
+    });
+    groups.collect()
+}
+
+fn is_label_name(file: &Path) -> bool {
+    is_mask_name(file) || has_word(file, &["y", "target", "targets"])
+}
+
+fn is_split_file(file: &Path) -> bool {
+    let name = paths::name(file).to_lowercase();
+    ["train", "val", "test", "dev"].iter().any(|word| name.contains(word))
+}
+
+fn content(file: &Path, kind: LabelKind, like: &[&PathBuf], hints: &Hints) -> Content {
+    let holds_labels = match kind {
+        LabelKind::Table if is_split_file(file) || !has_word(file, &SIDE_WORDS) => return table_content(file, hints),
+        _ if has_word(file, &SIDE_WORDS) => false,
+        LabelKind::Array if paths::extension(file) == "npy" => {
+            let is_alone = || !like.iter().any(|other| is_label_name(other)) && !is_image_name(&paths::folder_of(file));
+            is_label_name(file) || is_alone()
+        }
+        _ => true,
+    };
+    if holds_labels { Content::Labels } else { Content::Other }
+}
+
+fn table_content(file: &Path, hints: &Hints) -> Content {
+    let Ok(names) = table::columns(file) else { return Content::Unreadable };
+    let (mut rows, mut only_placeholders) = (0, true);
+    let read = table::read(file, hints.column, &mut |event| {
+        if let Event::Row(row) = event {
+            rows += 1;
+            only_placeholders &= row.cells.iter().all(|(cell, _)| matches!(cell, Cell::Int(-1) | Cell::Empty));
+        }
+        if rows < PEEKED_ROWS { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+    });
+    // One number on each line may as well be a list of ids.
+    let pairs_samples_with_numbers = || {
+        head(file, 1 << 12)
+            .split(|byte| *byte == b'\n')
+            .next()
+            .is_some_and(|line| !Cell::parse(line.trim_ascii()).is_number())
+    };
+    let is_named = table::find(&names, hints.column).is_some();
+    let is_unlabelled = rows > 0 && only_placeholders && named_split(&paths::name(file)) == Some("test");
+    let has_numbers = read.is_ok() && rows > 0;
+    match () {
+        () if is_unlabelled => Content::Other,
+        () if is_named || (has_numbers && is_label_name(file)) => Content::Labels,
+        () if !has_numbers || !pairs_samples_with_numbers() => Content::Other,
+        () if is_split_file(file) => Content::Labels,
+        () => Content::Numbers,
+    }
+}

@@ -1,0 +1,127 @@
+//! Tells what kind of labels a file holds, and what a name suggests.
+
+use std::path::{Path, PathBuf};
+
+use crate::formats::cell::{Cell, words};
+use crate::plan::*;
+use crate::project::request::LabelKind;
+use crate::storage::input::Input;
+use crate::util::paths;
+
+const TABLE_SUFFIXES: [&str; 8] = [".parquet", ".pq", ".jsonl", ".ndjson", ".csv", ".tsv", ".lst", ".list"];
+/// These are not read. They are listed so that they are reported, and not passed over.
+const PACKED_SUFFIXES: [&str; 4] = [".csv.gz", ".tsv.gz", ".jsonl.gz", ".json.gz"];
+const ARRAY_SUFFIXES: [&str; 2] = [".npy", ".npz"];
+const GLANCED: usize = 2_000;
+
+#[derive(Default)]
+pub struct Hints<'a> {
+    pub kind: Option<LabelKind>,
+    pub column: Option<&'a str>,
+    pub names: &'a [String],
+}
+
+pub fn ends_with_any(path: &Path, suffixes: &[&str]) -> bool {
+    let name = paths::name(path).to_lowercase();
+    suffixes.iter().any(|suffix| name.ends_with(suffix))
+}
+
+pub fn is_photo(file: &Path) -> bool {
+    ends_with_any(file, &[".jpg", ".jpeg"])
+}
+
+/// Whether one of these is a word of the name.
+pub fn has_word(path: &Path, words: &[&str]) -> bool {
+    paths::name(path).to_lowercase().split(|c: char| !c.is_alphabetic()).any(|word| words.contains(&word))
+}
+
+pub fn is_mask_name(path: &Path) -> bool {
+    let path = paths::absolute(path);
+    let name = paths::name(&path).to_lowercase();
+    ["mask", "label", "segmentation", "annot", "trimap", "truth"].iter().any(|word| name.contains(word))
+        || has_word(&path, &["gt", "gtfine", "ann", "seg", "segs", "manual", "targets"])
+}
+
+pub fn is_image_name(folder: &Path) -> bool {
+    let name = paths::name(folder).to_lowercase();
+    ["image", "img", "jpeg", "photo", "frames", "input"].iter().any(|word| name.contains(word))
+}
+
+pub fn head(file: &Path, most: usize) -> Vec<u8> {
+    Input::open(file).and_then(|input| input.read(input.start(), most)).unwrap_or_default()
+}
+
+pub fn kind_of_file(path: &Path) -> Option<LabelKind> {
+    Some(match paths::extension(path).as_str() {
+        "xml" => LabelKind::Voc,
+        "json" => {
+            let head = head(path, 1 << 20);
+            // COCO's own keys may follow a long header. In JSON Lines, they would be some record's columns.
+            let first =
+                memchr::memmem::find(&head, b"\n{").map_or(&head[..], |end| &head[..end.max(1 << 12).min(head.len())]);
+            let has = |key: &&str| memchr::memmem::find(first, format!("\"{key}\"").as_bytes()).is_some();
+            let is_coco = head.trim_ascii_start().starts_with(b"{")
+                && ["annotations", "images", "categories", "licenses", "info"].iter().any(has);
+            if is_coco { LabelKind::Coco } else { LabelKind::Table }
+        }
+        "txt" => {
+            let head = head(path, 1 << 12);
+            let is_box = |line: &[u8]| {
+                words(line, 0, |byte| byte.is_ascii_whitespace())
+                    .filter(|(word, _)| Cell::parse(word).is_number())
+                    .count()
+                    >= 5
+            };
+            if head.trim_ascii().is_empty() || head.split(|byte| *byte == b'\n').take(3).any(is_box) {
+                LabelKind::Yolo
+            } else {
+                LabelKind::Table
+            }
+        }
+        _ if ends_with_any(path, &TABLE_SUFFIXES) || ends_with_any(path, &PACKED_SUFFIXES) => LabelKind::Table,
+        _ if ends_with_any(path, &ARRAY_SUFFIXES) => LabelKind::Array,
+        _ if ends_with_any(path, &MASK_SUFFIXES) => LabelKind::Masks,
+        _ => return None,
+    })
+}
+
+pub fn format_of(kind: LabelKind, hints: &Hints) -> Format {
+    let name = hints.column.map(str::to_owned);
+    match kind {
+        LabelKind::Coco => Format::Coco(CocoRules::default()),
+        LabelKind::Yolo => Format::Yolo(YoloRules { tolerance: 0.01, ..YoloRules::default() }),
+        LabelKind::Voc => Format::Voc { names: hints.names.to_vec() },
+        LabelKind::Table => Format::Table(Column { name, names: hints.names.to_vec(), ..Column::default() }),
+        LabelKind::Array => Format::Array { name },
+        LabelKind::Masks => Format::Mask(Pixels::Stored),
+    }
+}
+
+/// The first of a folder's files and folders, without listing a huge one whole.
+pub fn glance(folder: &Path) -> (Vec<PathBuf>, Vec<PathBuf>) {
+    files_and_folders(folder.read_dir().into_iter().flatten().flatten().take(GLANCED))
+}
+
+/// All of a folder's folders and some files of every type, so that one table among many images is not missed.
+pub fn every_type(folder: &Path) -> (Vec<PathBuf>, Vec<PathBuf>) {
+    let mut counts = rustc_hash::FxHashMap::<_, usize>::default();
+    files_and_folders(folder.read_dir().into_iter().flatten().flatten().filter(|entry| {
+        let count = counts.entry(paths::extension(entry.file_name().as_ref())).or_default();
+        *count += 1;
+        *count <= GLANCED || entry.file_type().is_ok_and(|kind| kind.is_dir())
+    }))
+}
+
+fn files_and_folders(entries: impl Iterator<Item = std::fs::DirEntry>) -> (Vec<PathBuf>, Vec<PathBuf>) {
+    let (mut files, mut folders) = (Vec::new(), Vec::new());
+    for entry in entries {
+        let (path, name) = (paths::tidy(&entry.path()), entry.file_name());
+        let is_folder = entry.file_type().is_ok_and(|kind| kind.is_dir() || (kind.is_symlink() && path.is_dir()));
+        if !name.as_encoded_bytes().starts_with(b".") && name != "__MACOSX" {
+            if is_folder { folders.push(path) } else { files.push(path) }
+        }
+    }
+    files.sort();
+    folders.sort();
+    (files, folders)
+}

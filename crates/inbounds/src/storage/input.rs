@@ -1,0 +1,245 @@
+//! Opens the user's files: one place knows about encodings and about files of the wrong kind.
+
+use std::borrow::Cow;
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+
+use crate::finding::{InFile, Problem};
+use crate::util::limits;
+
+pub const BOM: &[u8] = b"\xef\xbb\xbf";
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Encoding {
+    /// UTF-8, or a code page that agrees with it on ASCII.
+    Bytes,
+    Utf16Le,
+    Utf16Be,
+}
+
+impl Encoding {
+    pub fn of(head: &[u8]) -> Self {
+        match head {
+            [0xff, 0xfe, ..] | [1..=127, 0, 1..=127, 0, ..] => Self::Utf16Le,
+            [0xfe, 0xff, ..] | [0, 1..=127, 0, 1..=127, ..] => Self::Utf16Be,
+            _ => Self::Bytes,
+        }
+    }
+
+    pub fn utf16(self) -> Option<&'static encoding_rs::Encoding> {
+        match self {
+            Self::Bytes => None,
+            Self::Utf16Le => Some(encoding_rs::UTF_16LE),
+            Self::Utf16Be => Some(encoding_rs::UTF_16BE),
+        }
+    }
+}
+
+/// A text file, read in blocks. UTF-16 is seen as UTF-8, with its byte-order mark kept.
+pub struct Input {
+    pub path: PathBuf,
+    pub len: u64,
+    pub encoding: Encoding,
+    pub has_bom: bool,
+    body: Body,
+}
+
+enum Body {
+    File(File),
+    Memory(Vec<u8>),
+}
+
+impl Input {
+    pub fn open(path: &Path) -> Result<Self, Problem> {
+        const SMALL: u64 = 1 << 16;
+        let (file, len) = open_regular(path)?;
+        let mut head = vec![0; len.min(SMALL) as usize];
+        let read = fill_at(&file, 0, &mut head).in_file(path)?;
+        head.truncate(read);
+        if let Some(kind) = wrong_kind(&head).or_else(|| binary_kind(&head)) {
+            return Err(Problem::new(path, kind));
+        }
+        let encoding = Encoding::of(&head);
+        if let Some(utf16) = encoding.utf16() {
+            let bytes = read_whole(path, limits::UTF16_BYTES)?;
+            let text = utf16.decode_without_bom_handling_and_without_replacement(&bytes);
+            let text = text.ok_or_else(|| Problem::new(path, "it is UTF-16, and cut short or damaged"))?;
+            return Ok(Self { encoding, ..Self::from_bytes(path, text.into_owned().into_bytes()) });
+        }
+        if len <= SMALL {
+            return Ok(Self::from_bytes(path, head));
+        }
+        Ok(Self { path: path.to_owned(), len, encoding, has_bom: head.starts_with(BOM), body: Body::File(file) })
+    }
+
+    pub fn from_bytes(path: &Path, bytes: Vec<u8>) -> Self {
+        let (len, has_bom) = (bytes.len() as u64, bytes.starts_with(BOM));
+        Self { path: path.to_owned(), len, encoding: Encoding::Bytes, has_bom, body: Body::Memory(bytes) }
+    }
+
+    /// The offset of the first byte of content.
+    pub fn start(&self) -> u64 {
+        if self.has_bom { BOM.len() as u64 } else { 0 }
+    }
+
+    /// Replaces the buffer's content with up to `most` bytes from `offset`.
+    pub fn read_into(&self, offset: u64, most: usize, buffer: &mut Vec<u8>) -> Result<(), Problem> {
+        let wanted = self.len.saturating_sub(offset).min(most as u64) as usize;
+        buffer.resize(wanted, 0);
+        match &self.body {
+            Body::Memory(bytes) => buffer.copy_from_slice(&bytes[bytes.len().min(offset as usize)..][..wanted]),
+            Body::File(file) => {
+                if fill_at(file, offset, buffer).in_file(&self.path)? < wanted {
+                    return Err(Problem::new(&self.path, "it became shorter while it was being read"));
+                }
+            }
+        }
+        Ok(())
+    }
+
+    pub fn read(&self, offset: u64, most: usize) -> Result<Vec<u8>, Problem> {
+        let mut buffer = Vec::new();
+        self.read_into(offset, most, &mut buffer)?;
+        Ok(buffer)
+    }
+
+    pub fn whole(&self, most: u64) -> Result<Cow<'_, [u8]>, Problem> {
+        match &self.body {
+            _ if self.len > most => Err(too_large(&self.path, most)),
+            Body::Memory(bytes) => Ok(Cow::Borrowed(bytes)),
+            Body::File(_) => self.read(0, self.len as usize).map(Cow::Owned),
+        }
+    }
+
+    /// Calls `visit` with each line and its offset. The line includes its ending: LF, CRLF or CR.
+    pub fn lines(&self, mut visit: impl FnMut(&[u8], u64) -> Result<(), Problem>) -> Result<(), Problem> {
+        let (mut offset, mut size, mut buffer) = (self.start(), 1 << 18, Vec::new());
+        while offset < self.len {
+            self.read_into(offset, size, &mut buffer)?;
+            let last = offset + buffer.len() as u64 == self.len;
+            let mut used = 0;
+            while used < buffer.len() {
+                let rest = &buffer[used..];
+                let length = match memchr::memchr2(b'\n', b'\r', rest).map(|at| (at, rest[at], rest.get(at + 1))) {
+                    Some((at, b'\r', Some(b'\n'))) => at + 2,
+                    Some((_, b'\r', None)) | None if !last => break,
+                    Some((at, ..)) => at + 1,
+                    None => rest.len(),
+                };
+                visit(&rest[..length], offset + used as u64)?;
+                used += length;
+            }
+            if used == 0 {
+                size = self.grown(size, offset, "line")?;
+            }
+            offset += used as u64;
+        }
+        Ok(())
+    }
+
+    /// The next size to try for a window that did not hold a whole record.
+    pub fn grown(&self, size: usize, offset: u64, unit: &str) -> Result<usize, Problem> {
+        if size >= limits::RECORD_BYTES {
+            let cause = format!("one {unit} is longer than the limit of {} MiB", limits::RECORD_BYTES >> 20);
+            return Err(Problem::at(&self.path, offset, cause));
+        }
+        Ok((size * 4).min(limits::RECORD_BYTES))
+    }
+}
+
+/// Opens a file and gives its length. Pipes and devices are refused, since reading one may never end.
+pub fn open_regular(path: &Path) -> Result<(File, u64), Problem> {
+    // Asking the open file saves a second lookup of the path. The flag keeps a pipe from blocking the open.
+    let mut options = File::options();
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::custom_flags(&mut options, rustix::fs::OFlags::NONBLOCK.bits() as i32);
+    let file = options.read(true).open(path);
+    let metadata = file.as_ref().map_or_else(|_| path.metadata(), File::metadata).in_file(path)?;
+    if metadata.is_dir() {
+        return Err(Problem::new(path, "it is a folder, not a file"));
+    }
+    if !metadata.is_file() {
+        return Err(Problem::new(path, "it is a pipe or a device, not a regular file"));
+    }
+    Ok((file.in_file(path)?, metadata.len()))
+}
+
+/// Reads a binary file of at most `most` bytes.
+pub fn read_whole(path: &Path, most: u64) -> Result<Vec<u8>, Problem> {
+    let (file, len) = open_regular(path)?;
+    if len > most {
+        return Err(too_large(path, most));
+    }
+    let mut bytes = Vec::with_capacity(len as usize);
+    file.take(len).read_to_end(&mut bytes).in_file(path)?;
+    Ok(bytes)
+}
+
+pub fn too_large(path: &Path, most: u64) -> Problem {
+    Problem::new(path, format!("it is larger than the limit of {} MiB for a file of its kind", most >> 20))
+}
+
+/// Explains why a binary file does not parse, preferring what the file really is to the parser's complaint.
+pub fn not_a(path: &Path, expected: &str, complaint: impl std::fmt::Display) -> Problem {
+    let mut head = Vec::new();
+    let read = File::open(path).and_then(|file| file.take(512).read_to_end(&mut head));
+    match wrong_kind(&head) {
+        Some(kind) => Problem::new(path, kind),
+        None if matches!(read, Ok(0)) => Problem::new(path, "it is empty"),
+        None => Problem::new(path, format!("it is cut short, damaged or not {expected} ({complaint})")),
+    }
+}
+
+/// Recognises what a failed download leaves in a file's place.
+fn wrong_kind(head: &[u8]) -> Option<&'static str> {
+    let head = head.strip_prefix(BOM).unwrap_or(head).trim_ascii_start();
+    let starts = |text: &[u8]| head.get(..text.len()).is_some_and(|start| start.eq_ignore_ascii_case(text));
+    if starts(b"version https://git-lfs") {
+        Some("it is a Git LFS pointer, not the data; run `git lfs pull`")
+    } else if starts(b"<!doctype html") || starts(b"<html") {
+        Some("it is a web page, probably an error page saved by a failed download")
+    } else if starts(b"<?xml") && memchr::memmem::find(&head[..head.len().min(200)], b"<Error>").is_some() {
+        Some("it is a storage service's error message, saved by a failed download")
+    } else {
+        None
+    }
+}
+
+fn binary_kind(head: &[u8]) -> Option<&'static str> {
+    match head {
+        [0x1f, 0x8b, ..] => Some("it is compressed with gzip; unpack it first"),
+        [b'P', b'K', 3, 4, ..] => Some("it is a zip archive or a spreadsheet, not text"),
+        [0x89, b'P', b'N', b'G', ..] | [0xff, 0xd8, 0xff, ..] => Some("it is an image, not text"),
+        [0, 5, 0x16, 7, ..] => Some("it is a macOS resource file, not the data"),
+        _ if Encoding::of(head) == Encoding::Bytes && head[..head.len().min(512)].contains(&0) => {
+            Some("it holds binary data, not text")
+        }
+        _ => None,
+    }
+}
+
+/// Text from bytes: UTF-8, else Windows-1252.
+pub fn text_of(bytes: &[u8]) -> Cow<'_, str> {
+    match std::str::from_utf8(bytes) {
+        Ok(text) => Cow::Borrowed(text),
+        Err(_) => encoding_rs::WINDOWS_1252.decode_without_bom_handling(bytes).0,
+    }
+}
+
+fn fill_at(file: &File, offset: u64, buffer: &mut [u8]) -> io::Result<usize> {
+    let mut filled = 0;
+    while filled < buffer.len() {
+        #[cfg(unix)]
+        let read = std::os::unix::fs::FileExt::read_at(file, &mut buffer[filled..], offset + filled as u64);
+        #[cfg(windows)]
+        let read = std::os::windows::fs::FileExt::seek_read(file, &mut buffer[filled..], offset + filled as u64);
+        match read {
+            Ok(0) => break,
+            Ok(count) => filled += count,
+            Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+            Err(error) => return Err(error),
+        }
+    }
+    Ok(filled)
+}

@@ -1,0 +1,69 @@
+//! Turns byte offsets into lines, columns and the text around them.
+
+use crate::finding::{Excerpt, Milestone, Place, Problem, Span};
+use crate::storage::input::{Input, text_of};
+use crate::util::words::{clipped, printable};
+
+const CONTEXT_BEFORE: u64 = 56;
+const CONTEXT_AFTER: usize = 32;
+const LONGEST_MARK: u64 = 80;
+/// Further into a line than this, columns count bytes, to spare reading it all again.
+const CHARACTER_COLUMNS: u64 = 1 << 16;
+
+/// Fills in each place's excerpt. A place whose file can no longer be read keeps none.
+pub fn locate<'a>(places: impl IntoIterator<Item = &'a mut Place>) {
+    let mut places: Vec<_> = places.into_iter().filter(|place| place.span.is_some()).collect();
+    places.sort_by(|a, b| (&a.path, a.span).cmp(&(&b.path, b.span)));
+    for group in places.chunk_by_mut(|a, b| a.path == b.path) {
+        let Ok(input) = Input::open(&group[0].path) else { continue };
+        let mut known = Milestone::default();
+        for place in group {
+            if place.milestone.offset > known.offset {
+                known = place.milestone;
+            }
+            place.excerpt = place.span.and_then(|span| excerpt(&input, span, &mut known).ok());
+        }
+    }
+}
+
+/// Moves a milestone over the bytes that follow it.
+pub fn advance(known: &mut Milestone, bytes: &[u8]) {
+    if let Some(last) = memchr::memrchr(b'\n', bytes) {
+        known.lines_before += memchr::memchr_iter(b'\n', bytes).count() as u64;
+        known.line_start = known.offset + last as u64 + 1;
+    }
+    known.offset += bytes.len() as u64;
+}
+
+fn excerpt(input: &Input, span: Span, known: &mut Milestone) -> Result<Excerpt, Problem> {
+    let start = span.start.min(input.len);
+    let mut buffer = Vec::new();
+    while known.offset < start {
+        input.read_into(known.offset, (start - known.offset).min(1 << 18) as usize, &mut buffer)?;
+        advance(known, &buffer);
+    }
+    let line_start = known.line_start.max(input.start()).min(start);
+    let into_line = start - line_start;
+    let (column, before) = if into_line <= CHARACTER_COLUMNS {
+        let text = text_of(&input.read(line_start, into_line as usize)?).into_owned();
+        (text.chars().count() as u64 + 1, text)
+    } else {
+        let tail = input.read(start - 4 * CONTEXT_BEFORE, 4 * CONTEXT_BEFORE as usize)?;
+        (into_line + 1, String::from_utf8_lossy(&tail).into_owned())
+    };
+    let before = match before.char_indices().rev().nth(CONTEXT_BEFORE as usize) {
+        Some((cut, _)) => format!("...{}", &before[cut..]),
+        None => before,
+    };
+    let length = span.end.saturating_sub(start).min(LONGEST_MARK) as usize;
+    let rest = input.read(start, length + 5 * CONTEXT_AFTER)?;
+    let line = &rest[..memchr::memchr2(b'\n', b'\r', &rest).unwrap_or(rest.len())];
+    let (marked, after) = line.split_at(length.min(line.len()));
+    Ok(Excerpt {
+        line: known.lines_before + 1,
+        column,
+        before: printable(&before),
+        marked: printable(&text_of(marked)),
+        after: printable(&clipped(&String::from_utf8_lossy(after), CONTEXT_AFTER)),
+    })
+}

@@ -1,0 +1,6 @@
+//! Opens, lists and decodes the user's files.
+
+pub mod input;
+pub mod json;
+pub mod locate;
+pub mod repair_marker;

@@ -1,0 +1,6 @@
+//! Small tools that know nothing of labels.
+
+pub mod limits;
+pub mod parallel;
+pub mod paths;
+pub mod words;
