@@ -3,10 +3,21 @@
 use std::sync::LazyLock;
 
 use crate::project::Catalogue;
-use crate::rules;
+use crate::{frameworks, rules};
 
-static CATALOGUE: LazyLock<Catalogue> = LazyLock::new(|| Catalogue { rules: rules::ALL.to_vec() });
+static CATALOGUE: LazyLock<Catalogue> = LazyLock::new(gather);
 
 pub fn get() -> &'static Catalogue {
     &CATALOGUE
+}
+
+fn gather() -> Catalogue {
+    let mut catalogue = Catalogue { rules: rules::ALL.to_vec() };
+    for framework in frameworks::ALL {
+        catalogue.rules.extend(framework.rules);
+    }
+
+    // The sort is stable, so a framework's rules follow the general ones of their topic.
+    catalogue.rules.sort_by_key(|rule| rule.topic);
+    catalogue
 }

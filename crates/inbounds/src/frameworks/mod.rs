@@ -15,6 +15,7 @@ mod torchvision;
 mod transformers;
 mod ultralytics;
 
+use crate::finding::Rule;
 use crate::plan::Plan;
 use crate::project::{Described, Project, Target};
 
@@ -23,6 +24,8 @@ pub struct Framework {
     pub recognise: fn(&Target) -> bool,
     /// Fills in the plan. An error is what stopped it.
     pub describe: Describe,
+    /// The rules that only it raises.
+    pub rules: &'static [&'static Rule],
 }
 
 pub type Describe = fn(&Project, &mut Plan) -> Described;

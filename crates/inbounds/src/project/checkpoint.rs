@@ -87,7 +87,7 @@ impl Checkpoint<'_> {
 
     fn size_for(&self, field: &Field, plan: &mut Plan) -> Option<(i64, Setting)> {
         match &field.weights {
-            Some((endings, spare)) => endings
+            Some(crate::plan::Weights { endings, spare_rows: spare }) => endings
                 .iter()
                 .find_map(|ending| self.rows(ending))
                 .map(|(rows, setting)| (rows.saturating_sub(*spare), setting)),

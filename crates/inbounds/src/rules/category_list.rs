@@ -138,7 +138,7 @@ fn misordered(view: &View) -> Option<Finding> {
         .find_map(|step| if let Step::NamedCategories(wanted) = step { Some(wanted) } else { None })?;
     let real: Vec<_> = view.declared().into_values().collect();
     let agrees =
-        wanted.by_default || wanted.names.is_empty() || wanted.names.iter().map(|(name, _)| name).eq(real.iter());
+        wanted.by_default || wanted.names.is_empty() || wanted.names.iter().map(|wanted| &wanted.name).eq(real.iter());
     (!agrees).then(|| {
         let finding = Finding::of(
             &RULE,

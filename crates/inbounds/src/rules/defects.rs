@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Evidence, View, faulty_labels};
 use crate::finding::{Action, Effect, Finding, Remedy, Repair, Reported, Rule, SourceId, Strategy};
-use crate::plan::{Defect, Format};
+use crate::plan::{Defect, Format, Suspicion};
 use crate::scan::Stat;
 use crate::util::words::{counted, listed};
 use crate::util::{limits, paths};
@@ -41,7 +41,7 @@ pub fn findings(rule: &'static Rule, reported: &Reported, evidence: &Evidence) -
 
 /// The faults in the settings, made worse where the data bears them out.
 pub fn suspicions(evidence: &Evidence) -> Vec<Finding> {
-    let confirmed = evidence.plan.suspicions.iter().map(|(finding, defect, outcome)| {
+    let confirmed = evidence.plan.suspicions.iter().map(|Suspicion { finding, defect, outcome }| {
         let group: Vec<_> =
             evidence.views.iter().filter_map(|view| Some((view, view.tally.defects.get(defect)?))).collect();
         if group.is_empty() {
@@ -87,7 +87,7 @@ fn describe(mut finding: Finding, unit: &str, group: &[(&View, &Stat)]) -> Findi
 
 fn remedy(reported: &Reported, group: &[(&View, &Stat)]) -> Option<Remedy> {
     let defect = reported.defect;
-    if let Some((_, own)) = group[0].0.source.remedies.iter().find(|(known, _)| *known == defect) {
+    if let Some(own) = group[0].0.source.remedies.get(&defect) {
         return Some(own.clone());
     }
     let for_each =
@@ -111,9 +111,6 @@ fn remedy(reported: &Reported, group: &[(&View, &Stat)]) -> Option<Remedy> {
         }
         Defect::ColourMask => {
             Some(remedy("each colour becomes a class", Repair::NeedsMap(vec!["#RRGGBB=INDEX".to_owned()])))
-        }
-        Defect::InstanceLost => {
-            Some(remedy("instances that a draw removes are not trained on in that step", Repair::ByHand))
         }
         _ => None,
     }

@@ -54,9 +54,8 @@ impl Label<'_> {
 impl<'a> Evidence<'a> {
     pub fn new(plan: &'a Plan, tallies: &'a [Tally]) -> Self {
         let views = plan.sources.iter().zip(tallies).enumerate();
-        let views = views.map(|(position, (source, tally))| {
-            View::new(SourceId(position), source, &plan.fields[source.field], tally)
-        });
+        let views = views
+            .map(|(position, (source, tally))| View::new(SourceId(position), source, plan.field(source.field), tally));
         let (dormant, views) = views.partition(|view| view.source.dormant);
         Self { plan, views, dormant }
     }
@@ -68,13 +67,8 @@ impl<'a> Evidence<'a> {
 
     /// Each field with the views that feed it.
     pub fn by_field(&self) -> impl Iterator<Item = (&'a Field, Vec<&View<'a>>)> {
-        let views_of = |position| self.views.iter().filter(|view| view.source.field == position).collect::<Vec<_>>();
-        self.plan
-            .fields
-            .iter()
-            .enumerate()
-            .map(move |(position, field)| (field, views_of(position)))
-            .filter(|(_, views)| !views.is_empty())
+        let views_of = |id| self.views.iter().filter(|view| view.source.field == id).collect::<Vec<_>>();
+        self.plan.field_ids().map(move |id| (self.plan.field(id), views_of(id))).filter(|(_, views)| !views.is_empty())
     }
 
     /// The same for classes alone, and only where every label was read and kept.
@@ -88,7 +82,7 @@ impl<'a> Evidence<'a> {
 impl Wanted {
     pub fn includes(&self, name: &str) -> bool {
         self.names.is_empty()
-            || self.names.iter().any(|(wanted, _)| wanted == name || (self.as_substrings && wanted.contains(name)))
+            || self.names.iter().any(|wanted| wanted.name == name || (self.as_substrings && wanted.name.contains(name)))
     }
 
     /// The wanted names that no category has.
@@ -98,7 +92,7 @@ impl Wanted {
                 .iter()
                 .any(|category| category.name == *name || (self.as_substrings && name.contains(&category.name)))
         };
-        (0..self.names.len()).filter(|position| !matched(&self.names[*position].0)).collect()
+        (0..self.names.len()).filter(|position| !matched(&self.names[*position].name)).collect()
     }
 }
 
@@ -192,7 +186,7 @@ impl<'a> View<'a> {
     pub fn judge(&self, index: i64) -> Option<Fault<'a>> {
         let mut worst: Option<Fault> = None;
         for limit in self.field.limits.iter().filter(|limit| !(limit.evaluation_only && self.source.trains)) {
-            let zone = limit.zones.iter().find(|(indices, _)| indices.contains(&index)).map(|(_, outcome)| outcome);
+            let zone = limit.zones.iter().find(|zone| zone.indices.contains(&index)).map(|zone| &zone.outcome);
             let (inside, ignored) = ((0..limit.size).contains(&index), limit.ignored.contains(&index));
             let outcome = match zone {
                 Some(outcome) if limit.gate => return Some(Fault::Beyond(limit, outcome.clone())),

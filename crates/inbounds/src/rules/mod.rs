@@ -20,24 +20,18 @@ pub mod empty_split;
 pub mod file_name;
 pub mod head_size;
 pub mod image_size;
-pub mod incompatible_component;
-pub mod instance_id_lost;
-pub mod instance_map;
 pub mod invalid_box;
 pub mod invalid_label;
 pub mod label_ignored;
 pub mod label_out_of_range;
 pub mod malformed_row;
 pub mod mask_format;
-pub mod missing_format_transform;
 pub mod missing_geometry;
 pub mod missing_image;
 pub mod multiple_labels;
 pub mod orphan_annotation;
 pub mod splits_disagree;
-pub mod stale_cache;
 pub mod text_encoding;
-pub mod too_few_outputs;
 pub mod unfinished_fix;
 pub mod unlabelled_image;
 pub mod unmapped_label;
@@ -51,7 +45,7 @@ pub use evidence::{Evidence, View};
 
 use crate::finding::{Finding, Report, Rule, basic_rules};
 
-/// Every rule, in the order that findings of equal effect are shown.
+/// Every rule that is no one framework's, in the order that findings of equal effect are shown.
 pub static ALL: &[&Rule] = &[
     &label_out_of_range::RULE,
     &unmapped_label::RULE,
@@ -61,14 +55,8 @@ pub static ALL: &[&Rule] = &[
     &basic_rules::UNRESOLVED_SETTING,
     &basic_rules::INVALID_SETTING,
     &class_count_mismatch::RULE,
-    &too_few_outputs::RULE,
-    &missing_format_transform::RULE,
-    &incompatible_component::RULE,
-    &instance_id_lost::RULE,
-    &instance_map::RULE,
     &class_folder::RULE,
     &checkpoint_mismatch::RULE,
-    &stale_cache::RULE,
     &unfinished_fix::RULE,
     &invalid_label::RULE,
     &malformed_row::RULE,

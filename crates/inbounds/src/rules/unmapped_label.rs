@@ -2,7 +2,7 @@ use super::evidence::{Fault, Label};
 use super::faulty_labels::{self, Culprits};
 use super::{Evidence, View, diagnosis};
 use crate::finding::{Finding, Rule, Topic};
-use crate::plan::{Step, Wanted};
+use crate::plan::{Step, Wanted, WantedName};
 use crate::util::words::{listed, quoted};
 
 pub static RULE: Rule = Rule {
@@ -59,10 +59,10 @@ fn by_name(finding: Finding, wanted: &Wanted, view: &View, culprits: &Culprits) 
         wanted.unmatched(&view.tally.categories).into_iter().map(|position| &wanted.names[position]).collect();
     let cause = format!(
         "no category is named {}, and the file has {names}",
-        listed(unmatched.iter().map(|(name, _)| quoted(name)))
+        listed(unmatched.iter().map(|wanted| quoted(&wanted.name)))
     );
-    let finding = finding.related(unmatched.iter().flat_map(|(_, setting)| setting.places())).cause(cause);
-    let corrections = unmatched.iter().map(|(name, setting)| {
+    let finding = finding.related(unmatched.iter().flat_map(|wanted| wanted.setting.places())).cause(cause);
+    let corrections = unmatched.iter().map(|WantedName { name, setting }| {
         let mut close = dropped
             .iter()
             .filter(|real| strsim::normalized_damerau_levenshtein(&real.to_lowercase(), &name.to_lowercase()) >= 0.7);

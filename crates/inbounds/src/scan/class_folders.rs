@@ -1,25 +1,24 @@
-//! Numbers the folders of a class-per-folder dataset as torchvision or timm would.
+//! Numbers the folders of a class-per-folder dataset as its loader would.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use super::{Category, Collector, Key, Scanner, Spot, images};
 use crate::finding::{InFile, Problem};
-use crate::plan::{ClassFolders, Defect, Loader};
+use crate::plan::{ClassFolder, ClassFolders, Defect, FolderOrder};
 use crate::util::paths;
 
-const TORCHVISION_EXTENSIONS: [&str; 9] = ["jpg", "jpeg", "png", "ppm", "bmp", "pgm", "tif", "tiff", "webp"];
 const DEEPEST: usize = 16;
 
 /// The images under a folder, hidden ones too.
-fn images_under(folder: &Path, extensions: &[&str], depth: usize, found: &mut Vec<PathBuf>) -> Result<(), Problem> {
+fn images_under(folder: &Path, extensions: &[String], depth: usize, found: &mut Vec<PathBuf>) -> Result<(), Problem> {
     let mut entries = folder.read_dir().and_then(Iterator::collect::<Result<Vec<_>, _>>).in_file(folder)?;
     entries.sort_by_key(std::fs::DirEntry::file_name);
     for entry in entries {
         let (path, kind) = (paths::tidy(&entry.path()), entry.file_type().in_file(folder)?);
         let loops =
             || path.canonicalize().is_ok_and(|real| folder.canonicalize().is_ok_and(|here| here.starts_with(real)));
-        if !kind.is_dir() && extensions.contains(&paths::extension(&path).as_str()) {
+        if !kind.is_dir() && extensions.contains(&paths::extension(&path)) {
             found.push(path);
         } else if depth < DEEPEST && (kind.is_dir() || (kind.is_symlink() && path.is_dir() && !loops())) {
             images_under(&path, extensions, depth + 1, found)?;
@@ -28,7 +27,7 @@ fn images_under(folder: &Path, extensions: &[&str], depth: usize, found: &mut Ve
     Ok(())
 }
 
-/// timm's order: runs of digits by value, and the rest without case.
+/// Runs of digits by value, and the rest without case.
 fn natural_key(name: &str) -> Vec<(u8, usize, String)> {
     let lower = name.to_lowercase();
     let runs = lower.as_bytes().chunk_by(|a, b| a.is_ascii_digit() == b.is_ascii_digit()).map(String::from_utf8_lossy);
@@ -42,14 +41,16 @@ fn natural_key(name: &str) -> Vec<(u8, usize, String)> {
 pub fn tally(rules: &ClassFolders, scanner: &Scanner, collector: &mut Collector) -> Result<(), Problem> {
     let root = paths::tidy(&rules.root);
     let mut all = Vec::new();
-    images_under(&root, &TORCHVISION_EXTENSIONS[..if rules.loader == Loader::Timm { 3 } else { 9 }], 0, &mut all)?;
-    let direct = paths::children(&root).into_iter().filter(|child| rules.loader != Loader::Timm && child.is_dir());
+    images_under(&root, &rules.loader.extensions, 0, &mut all)?;
+    let direct = paths::children(&root)
+        .into_iter()
+        .filter(|child| rules.loader.class_folder == ClassFolder::Topmost && child.is_dir());
     let mut classes: BTreeMap<String, (PathBuf, Vec<&PathBuf>)> =
         direct.map(|folder| (paths::name(&folder), (folder, Vec::new()))).collect();
     for image in &all {
-        let folder = match rules.loader {
-            Loader::Timm => Some(paths::folder_of(image)),
-            _ => image
+        let folder = match rules.loader.class_folder {
+            ClassFolder::Nearest => Some(paths::folder_of(image)),
+            ClassFolder::Topmost => image
                 .ancestors()
                 .skip(1)
                 .find(|folder| paths::folder_of(folder) == root && **folder != root && !folder.as_os_str().is_empty())
@@ -61,7 +62,7 @@ pub fn tally(rules: &ClassFolders, scanner: &Scanner, collector: &mut Collector)
         }
     }
     let mut ordered: Vec<_> = classes.into_iter().collect();
-    if rules.loader == Loader::Timm {
+    if rules.loader.order == FolderOrder::Natural {
         ordered.sort_by_cached_key(|(name, _)| natural_key(name));
     }
     for (position, (name, (folder, images))) in ordered.iter().enumerate() {

@@ -159,7 +159,7 @@ pub fn plan(request: &Request, catalogue: &'static crate::project::Catalogue) ->
     plan.faults.extend(described.err().map(|finding| *finding));
     for limit in plan.fields.iter_mut().filter(|field| field.is_class).flat_map(|field| &mut field.limits) {
         limit.ignored.extend(&request.ignore_index);
-        limit.zones.retain(|(indices, _)| {
+        limit.zones.retain(|crate::plan::Zone { indices, .. }| {
             !(indices.start() == indices.end() && request.ignore_index.contains(indices.start()))
         });
     }

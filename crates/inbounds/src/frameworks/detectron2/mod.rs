@@ -33,6 +33,7 @@ pub const FRAMEWORK: Framework = Framework {
             || (target.mentions("yaml", &["_BASE_"]) && target.has("MODEL"))
     },
     describe,
+    rules: &[],
 };
 
 const ROI: &str = "MODEL.ROI_HEADS.NUM_CLASSES";
@@ -55,8 +56,8 @@ fn head_keys(architecture: &str) -> Option<(Option<&'static str>, Option<&'stati
 
 struct Heads<'a> {
     config: &'a Node,
-    boxes: Option<usize>,
-    masks: Option<usize>,
+    boxes: Option<FieldId>,
+    masks: Option<FieldId>,
     /// Whether the stock mapper reads the masks, and so converts them to grey.
     stock_mapper: bool,
 }
@@ -152,7 +153,10 @@ fn heads<'a>(project: &Project, setup: &'a Setup, plan: &mut Plan) -> Described<
             .get("MODEL.POINT_HEAD.NUM_CLASSES")
             .filter(|_| key == ROI)
             .map(|node| Setting::of("MODEL.POINT_HEAD.NUM_CLASSES", node));
-        plan.add_field(Field { followers: point_head.into_iter().collect(), ..Field::classes(limit) })
+        plan.add_field(Field {
+            advice: Advice { followers: point_head.into_iter().collect(), ..Advice::default() },
+            ..Field::classes(limit)
+        })
     });
     let masks = mask_key.map(|key| {
         let ignored = config.int_at("MODEL.SEM_SEG_HEAD.IGNORE_VALUE").unwrap_or(255);
@@ -162,7 +166,10 @@ fn heads<'a>(project: &Project, setup: &'a Setup, plan: &mut Plan) -> Described<
             .map(|(size, setting)| Limit::head(size, setting, beyond).ignoring(ignored));
         let caveat = (architecture == "PanopticFPN")
             .then(|| "In a stuff mask 0 stands for all things, so K stuff classes need K + 1".to_owned());
-        plan.add_field(Field { caveat, prefers_raising: architecture == "PanopticFPN", ..Field::classes(limit) })
+        plan.add_field(Field {
+            advice: Advice { caveat, prefers_raising: architecture == "PanopticFPN", ..Advice::default() },
+            ..Field::classes(limit)
+        })
     });
     let boxes = boxes.or_else(|| masks.is_none().then(|| plan.add_field(Field::classes(None))));
     Ok(Heads { config, boxes, masks, stock_mapper })

@@ -1,5 +1,8 @@
 //! EntitySeg, where the index at fault is an instance id and not a class.
 
+mod instance_id_lost;
+mod instance_map;
+
 use super::Framework;
 use super::detectron2;
 use super::detectron2::Setup;
@@ -15,6 +18,7 @@ pub const FRAMEWORK: Framework = Framework {
         target.yaml().text_at("MODEL.META_ARCHITECTURE").is_some_and(|name| name.starts_with("EntityFPN"))
     },
     describe,
+    rules: &[&instance_id_lost::RULE, &instance_map::RULE],
 };
 
 /// Fixed in the mapper, whatever the dataset's name or root.
@@ -75,10 +79,11 @@ fn describe(project: &Project, plan: &mut Plan) -> Described {
             Source { required_categories, late_skips: vec![Skip::Crowd], ..json }
                 .on(&[Defect::DuplicateAnnotationId], crash("loading stops with an AssertionError")),
         );
-        let source = Source::new("train", field, Files::Instances { coco, folder: maps.clone() }, Format::Instances(augmentation.clone()))
+        let mut source = Source::new("train", field, Files::Instances { coco, folder: maps.clone() }, Format::Instances(augmentation.clone()))
             .on(&[Defect::InstanceLost], crash("for such a draw, training stops at the one_hot lookup in EntityFPN.forward; on several GPUs it is the device-side assert"))
             .on(&[Defect::InstanceData], crash("training stops when it reaches this image"))
             .on(&[Defect::EmptyInstance], silent("the instance is trained on an empty or a wrong mask"));
+        source.remedies.insert(Defect::InstanceLost, instance_id_lost::remedy());
         plan.sources.push(if agnostic { source.step(Step::Constant(0)) } else { source });
     }
     Ok(())

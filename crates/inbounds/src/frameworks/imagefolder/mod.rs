@@ -13,7 +13,7 @@ use crate::project::{Described, Project, is_split_name, named_split, split_of};
 use crate::util::paths;
 
 pub const FRAMEWORK: Framework =
-    Framework { name: "imagefolder", recognise: |target| is_dataset(&target.path), describe };
+    Framework { name: "imagefolder", recognise: |target| is_dataset(&target.path), describe, rules: &[] };
 
 const TIMM_VALIDATION: [&str; 5] = ["val", "valid", "validation", "eval", "evaluation"];
 
@@ -80,7 +80,7 @@ fn pairs_images_with_labels(folders: &[PathBuf]) -> bool {
     folders.len() <= 8 && labels.iter().any(|labels| others.iter().any(|other| is_pair(labels, other)))
 }
 
-pub fn source(field: usize, root: &Path, loader: Loader, class_map: Option<Vec<String>>) -> Source {
+pub fn source(field: FieldId, root: &Path, loader: Loader, class_map: Option<Vec<String>>) -> Source {
     let split = if is_split(root) { split_of(root) } else { "train" };
     let source = Source::new(
         split,
@@ -89,6 +89,11 @@ pub fn source(field: usize, root: &Path, loader: Loader, class_map: Option<Vec<S
         Format::Folders,
     );
     Source { has_loss: true, ..source }.when_empty(crash("the dataset refuses a folder without classes"))
+}
+
+fn timm_loader() -> Loader {
+    let extensions = ["jpg", "jpeg", "png"].map(str::to_owned).to_vec();
+    Loader { extensions, class_folder: ClassFolder::Nearest, order: FolderOrder::Natural }
 }
 
 fn describe(project: &Project, plan: &mut Plan) -> Described {
@@ -121,8 +126,13 @@ fn describe(project: &Project, plan: &mut Plan) -> Described {
         plan.faults.push(finding.at([Place::file(root)]).help("add one named val, or name yours with --val-split"));
     }
     for root in project.target.iter().cloned().chain(project.data()).flat_map(|root| splits(&root)) {
-        let source = source(field, &root, if timm { Loader::Timm } else { Loader::Torchvision }, class_map.clone())
-            .on(&[Defect::StrayFolder], silent("it takes an index, so the real classes after it move up by one"));
+        let source = source(
+            field,
+            &root,
+            if timm { timm_loader() } else { super::shared::class_folders::torchvision_loader() },
+            class_map.clone(),
+        )
+        .on(&[Defect::StrayFolder], silent("it takes an index, so the real classes after it move up by one"));
         plan.sources.push(match timm {
             true => source.on(&[Defect::CorruptImage], harmless("timm draws another sample in its place")),
             false => source

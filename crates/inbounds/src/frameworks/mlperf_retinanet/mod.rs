@@ -19,6 +19,7 @@ pub const FRAMEWORK: Framework = Framework {
             || labels("openimages.json")
     },
     describe,
+    rules: &[],
 };
 
 const DEFAULT_DATASET: &str = "openimages-mlperf";
@@ -99,8 +100,10 @@ fn describe(project: &Project, plan: &mut Plan) -> Described {
         .given_count()
         .unwrap_or((size, Setting { key: "the head's size".to_owned(), ..Setting::flag(&setting.described()) }));
     let hint = (dataset != "coco").then(|| "FiftyOne exports them so since 1.0.1".to_owned());
-    let field =
-        plan.add_field(Field { one_based_hint: hint, ..Field::classes([torchvision::retinanet_head(size, setting)]) });
+    let field = plan.add_field(Field {
+        advice: Advice { one_based_hint: hint, ..Advice::default() },
+        ..Field::classes([torchvision::retinanet_head(size, setting)])
+    });
     let source = |split: &str, file: &Path, images| {
         torchvision::reference_loader(split, field, file, images, dataset == "coco", &[])
     };

@@ -11,8 +11,12 @@ use crate::plan::*;
 use crate::project::{Described, Project};
 use crate::{rules, scan};
 
-pub const FRAMEWORK: Framework =
-    Framework { name: "mmdet", recognise: |target| super::shared::openmmlab::scope(target) == Some("mmdet"), describe };
+pub const FRAMEWORK: Framework = Framework {
+    name: "mmdet",
+    recognise: |target| super::shared::openmmlab::scope(target) == Some("mmdet"),
+    describe,
+    rules: &[],
+};
 
 /// Heads that index or one-hot encode a label before any loss could take it for the background.
 const NO_BACKGROUND_SLOT: [&str; 9] =
@@ -91,7 +95,7 @@ fn wanted(config: &Config, dataset: &Node, built_in: Option<Vec<String>>) -> Opt
             |node| Setting::of("metainfo, which no dataset uses,", node),
         );
         return Some(Wanted {
-            names: built_in?.into_iter().map(|name| (name, Setting::default())).collect(),
+            names: built_in?.into_iter().map(|name| WantedName { name, setting: Setting::default() }).collect(),
             as_substrings: false,
             by_default: true,
             setting,
@@ -101,7 +105,7 @@ fn wanted(config: &Config, dataset: &Node, built_in: Option<Vec<String>>) -> Opt
     let names = classes
         .one_or_many()
         .iter()
-        .map(|name| Some((name.spelled()?, Setting::of("the name", name))))
+        .map(|name| Some(WantedName { name: name.spelled()?, setting: Setting::of("the name", name) }))
         .collect::<Option<_>>()?;
     Some(Wanted {
         names,
@@ -112,7 +116,7 @@ fn wanted(config: &Config, dataset: &Node, built_in: Option<Vec<String>>) -> Opt
     })
 }
 
-fn source(config: &Config, split: &str, field: usize, dataset: &Node, given: Option<&Path>) -> Option<Source> {
+fn source(config: &Config, split: &str, field: FieldId, dataset: &Node, given: Option<&Path>) -> Option<Source> {
     let kind = dataset.get("type").and_then(Node::kind_name).unwrap_or_default();
     let built_in = match kind {
         "CocoDataset" => Some(coco_classes::names()),
@@ -148,11 +152,8 @@ fn source(config: &Config, split: &str, field: usize, dataset: &Node, given: Opt
     let source =
         coco_source(split, field, &file, rules).step(Step::NamedCategories(wanted(config, dataset, built_in)?));
     // The id is only compared, so one of another type is dropped and raises nothing.
-    let source = Source {
-        reactions: [vec![(Defect::QuotedLabel, silent("these boxes are dropped without a message"))], source.reactions]
-            .concat(),
-        ..source
-    };
+    let mut source = source;
+    source.reactions.insert(Defect::QuotedLabel, silent("these boxes are dropped without a message"));
     let source =
         source.on(&[Defect::DuplicateAnnotationId], crash("loading stops with \"Annotation ids are not unique\""));
     Some(if filters {
@@ -162,7 +163,7 @@ fn source(config: &Config, split: &str, field: usize, dataset: &Node, given: Opt
     })
 }
 
-fn xml_source(config: &Config, split: &str, field: usize, dataset: &Node, wanted: Wanted) -> Option<Source> {
+fn xml_source(config: &Config, split: &str, field: FieldId, dataset: &Node, wanted: Wanted) -> Option<Source> {
     let root = config.path(dataset, "data_prefix.sub_data_root")?;
     let under = |key: &str, default: &str, suffix: &str| {
         Walk::flat(&root.join(dataset.text_at(key).unwrap_or(default)), &[suffix])
@@ -176,7 +177,7 @@ fn xml_source(config: &Config, split: &str, field: usize, dataset: &Node, wanted
         missing: Defect::MissingLabelFile,
     });
     let (mut names, present): (Vec<_>, _) =
-        (wanted.names.into_iter().map(|(name, _)| name).collect(), scan::voc_names(&files));
+        (wanted.names.into_iter().map(|wanted| wanted.name).collect(), scan::voc_names(&files));
     let (count, on_purpose) =
         (names.len() as i64, !wanted.by_default && names.iter().all(|name| present.contains(name)));
     let others: Vec<_> = present.into_iter().filter(|name| !names.contains(name)).collect();
@@ -198,7 +199,7 @@ fn xml_source(config: &Config, split: &str, field: usize, dataset: &Node, wanted
     )
 }
 
-fn class_check_hook(config: &Config, dataset: Option<&Node>, field: usize, plan: &mut Plan) {
+fn class_check_hook(config: &Config, dataset: Option<&Node>, field: FieldId, plan: &mut Plan) {
     let hooked = config
         .tree
         .get("custom_hooks")
@@ -207,7 +208,7 @@ fn class_check_hook(config: &Config, dataset: Option<&Node>, field: usize, plan:
         .iter()
         .any(|hook| hook.get("type").and_then(Node::kind_name) == Some("NumClassCheckHook"));
     let Some(names) = dataset.and_then(|dataset| config.classes(dataset)?.texts()).filter(|_| hooked) else { return };
-    for limit in plan.fields[field].limits.iter().filter(|limit| limit.size != names.len() as i64) {
+    for limit in plan.fields[field.0].limits.iter().filter(|limit| limit.size != names.len() as i64) {
         let message = format!("{} is {}, but metainfo has {} classes", limit.setting.key, limit.size, names.len());
         let finding = Finding::of(
             &rules::class_count_mismatch::RULE,

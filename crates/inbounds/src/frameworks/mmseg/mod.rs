@@ -11,8 +11,12 @@ use crate::plan::*;
 use crate::project::{Described, Project};
 use crate::rules::class_count_mismatch;
 
-pub const FRAMEWORK: Framework =
-    Framework { name: "mmseg", recognise: |target| super::shared::openmmlab::scope(target) == Some("mmseg"), describe };
+pub const FRAMEWORK: Framework = Framework {
+    name: "mmseg",
+    recognise: |target| super::shared::openmmlab::scope(target) == Some("mmseg"),
+    describe,
+    rules: &[],
+};
 
 /// A line for each built-in dataset: its name, image suffix, mask suffix, `reduce_zero_label`, and class names.
 const BUILT_IN: &str = include_str!("datasets.tsv");
@@ -50,7 +54,7 @@ fn describe(project: &Project, plan: &mut Plan) -> Described {
         field.limits.extend(given.map(|(size, setting)| Limit::head(size, setting, out_of_bounds()).ignoring(VOID)));
     }
     warn_of_padding(&config, &field, plan);
-    let (position, datasets) = (plan.fields.len(), config.datasets(plan));
+    let (position, datasets) = (plan.next_field(), config.datasets(plan));
     for (split, dataset) in &datasets {
         match source(&config, (split, position), dataset, None, &mut field, plan) {
             Some(source) => plan.sources.push(Source { dormant: *split == "test", ..source }),
@@ -83,7 +87,9 @@ fn warn_of_padding(config: &Config, field: &Field, plan: &mut Plan) {
     let Some(preprocessor) = config.tree.given("model.data_preprocessor") else { return };
     let padding = preprocessor.int_at("seg_pad_val").unwrap_or(VOID);
     let fails = |limit: &Limit| !(0..limit.size).contains(&padding) && !limit.ignored.contains(&padding);
-    if field.limits.iter().any(fails) || field.exception.as_ref().is_some_and(|(value, ..)| *value == padding) {
+    if field.limits.iter().any(fails)
+        || field.advice.exception.as_ref().is_some_and(|exception| exception.index == padding)
+    {
         let finding = Finding::invalid(
             format!("crops are padded with {padding}, which the loss does not accept"),
             harmless("training stops with an index out of bounds if a crop is ever padded"),
@@ -116,13 +122,15 @@ fn limit(head: &Node, size: i64, setting: Setting, field: &mut Field, plan: &mut
             if size > 2 {
                 limit = limit.zone(2..=size - 1, crash("the binary loss stops with an AssertionError"));
             }
-            field.cause = Some("with out_channels=1 the head tells only 0 from 1".to_owned());
-            field.help = Some(
+            field.advice.cause = Some("with out_channels=1 the head tells only 0 from 1".to_owned());
+            field.advice.help = Some(
                 "store the foreground as 1, or remove out_channels and use_sigmoid and count every class".to_owned(),
             );
-            field.related.extend(node.origin.place());
+            field.advice.related.extend(node.origin.place());
         }
-        Some((Some(channels), node)) if channels == size => field.followers.push(Setting::of("out_channels", node)),
+        Some((Some(channels), node)) if channels == size => {
+            field.advice.followers.push(Setting::of("out_channels", node))
+        }
         _ => {}
     }
     // Heads that classify masks have one more output, for "no object".
@@ -150,22 +158,22 @@ fn limit(head: &Node, size: i64, setting: Setting, field: &mut Field, plan: &mut
         }
         // Nobody else can choose a weight for a new class.
         limit.setting.slot = None;
-        field.help.get_or_insert_with(|| "a larger head needs more entries in class_weight too".to_owned());
+        field.advice.help.get_or_insert_with(|| "a larger head needs more entries in class_weight too".to_owned());
         if !(0..size).contains(&ignored) {
             let consequence =
                 "the loss looks up class_weight for ignored pixels too, and stops with an index out of bounds";
             limit = limit.zone(ignored..=ignored, crash(consequence));
-            field.exception = Some((
-                ignored,
-                "class_weight cannot be combined with ignored pixels, padding included".to_owned(),
-                Remedy::new(
+            field.advice.exception = Some(Exception {
+                index: ignored,
+                cause: "class_weight cannot be combined with ignored pixels, padding included".to_owned(),
+                remedy: Remedy::new(
                     Strategy::Correct,
                     "remove class_weight, or patch the loss to skip ignored pixels",
                     "without the weights, every class counts alike",
                     Repair::ByHand,
                 ),
-            ));
-            field.related.extend(node.origin.place().map(|place| place.noted("the weights are set here")));
+            });
+            field.advice.related.extend(node.origin.place().map(|place| place.noted("the weights are set here")));
         }
     }
     limit
@@ -173,7 +181,7 @@ fn limit(head: &Node, size: i64, setting: Setting, field: &mut Field, plan: &mut
 
 fn source(
     config: &Config,
-    (split, position): (&str, usize),
+    (split, position): (&str, FieldId),
     dataset: &Node,
     given: Option<&Path>,
     field: &mut Field,

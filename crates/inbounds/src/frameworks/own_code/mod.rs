@@ -86,7 +86,7 @@ fn note_choice(source: &Source, plan: &mut Plan) {
 }
 
 fn sources(split: Option<&str>, path: &Path, hints: &Hints, plan: &mut Plan) -> Described<Vec<Source>> {
-    let (found, field) = (search::labels_in(path, hints, plan)?, plan.fields.len());
+    let (found, field) = (search::labels_in(path, hints, plan)?, plan.next_field());
     let sources = found.into_iter().map(|(files, format)| {
         Source::new(split.unwrap_or(crate::project::split_of(files.path())), field, files, format)
             .with_loss()
@@ -183,7 +183,7 @@ fn from_settings(project: &Project, settings: &FieldSettings, file: &ConfigFile,
             "list them under `sources`",
         ));
     }
-    let weights = settings.tensor.clone().map(|tensor| (vec![tensor], 0));
+    let weights = settings.tensor.clone().map(|tensor| Weights { endings: vec![tensor], spare_rows: 0 });
     add(
         Field {
             is_class: is_first || settings.name.is_none(),

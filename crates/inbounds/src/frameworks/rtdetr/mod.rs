@@ -23,6 +23,7 @@ pub const FRAMEWORK: Framework = Framework {
             || (target.has("train_dataloader.dataset.img_folder") && target.has("train_dataloader.dataset.ann_file"))
     },
     describe,
+    rules: &[],
 };
 
 const COUNT: &str = "num_classes";
@@ -44,7 +45,8 @@ fn describe(project: &Project, plan: &mut Plan) -> Described {
         let limit = Limit::head(size, setting, crash("training stops in the denoising class embedding with an index out of range"));
         limit.zone(size..=size, crash("training stops in the Hungarian matcher with \"index out of bounds\", though the traceback may blame a box check"))
     });
-    let field = plan.add_field(Field { prefers_raising: true, ..Field::classes(limit) });
+    let field = plan
+        .add_field(Field { advice: Advice { prefers_raising: true, ..Advice::default() }, ..Field::classes(limit) });
     let table = remap_table(project, plan);
     let source = |split: &str, annotations: &Path, images| {
         let required = vec![CocoKey::Bbox, CocoKey::Area];

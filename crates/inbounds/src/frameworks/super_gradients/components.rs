@@ -1,9 +1,10 @@
 //! Whether the model, the loss and the metrics of a super-gradients script go together.
 
+use super::incompatible_component;
 use crate::config::{Call, Node};
 use crate::finding::{Finding, Remedy, Repair, Strategy};
 use crate::plan::*;
-use crate::rules::{class_count_mismatch, incompatible_component};
+use crate::rules::class_count_mismatch;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Family {

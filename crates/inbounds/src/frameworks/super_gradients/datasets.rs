@@ -4,6 +4,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::components::code_edit;
+use super::missing_format_transform;
 use crate::config::python::{Event, Script};
 use crate::config::{Call, Node, Origin, Value};
 use crate::finding::{Effect, Finding};
@@ -11,7 +12,6 @@ use crate::frameworks::shared::{coco_classes, coco_source};
 use crate::plan::*;
 use crate::project::Project;
 use crate::project::installed::Version;
-use crate::rules::missing_format_transform;
 
 const FORMAT_TRANSFORM: &str = "DetectionTargetsFormatTransform";
 const SUFFIXES: [&str; 12] =
@@ -209,7 +209,7 @@ impl Reader<'_> {
             Files::paired(Walk::flat(images, &SUFFIXES), Walk::flat(labels, &[".txt"]), Defect::MissingLabelFile);
         Source::new(
             split,
-            0,
+            FieldId(0),
             files,
             Format::Yolo(YoloRules { rows: Rows::Boxes, tolerance: 0.5, dropping: dropping.clone(), ..rules }),
         )
@@ -248,7 +248,7 @@ impl Reader<'_> {
             Some(names) => Step::ListedCategories { names, missing },
             None => Step::SortedCategories { left_out, missing },
         };
-        coco_source(split, 0, file, rules)
+        coco_source(split, FieldId(0), file, rules)
             .with_loss()
             .step(step)
             .when_empty(crash("loading stops with EmptyDatasetException"))
@@ -347,7 +347,7 @@ impl Reader<'_> {
                 .remedy(code_edit(REPAIR.to_owned()));
             if kind == TransformFault::WrongOrder {
                 let outcome = crash("the loss stops in one_hot, after a false message about running out of memory");
-                plan.suspicions.push((finding, Defect::BoxEdgeAsClass, outcome));
+                plan.suspicions.push(Suspicion { finding, defect: Defect::BoxEdgeAsClass, outcome });
             } else {
                 plan.faults.push(finding);
             }

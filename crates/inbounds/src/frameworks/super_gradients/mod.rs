@@ -2,6 +2,8 @@
 
 mod components;
 mod datasets;
+mod incompatible_component;
+mod missing_format_transform;
 
 use self::components::Training;
 use super::Framework;
@@ -15,6 +17,7 @@ pub const FRAMEWORK: Framework = Framework {
     name: "super-gradients",
     recognise: |target| target.mentions("py", &["super_gradients"]) && target.mentions("py", &["Trainer"]),
     describe,
+    rules: &[&missing_format_transform::RULE, &incompatible_component::RULE],
 };
 
 /// From this version, a darknet id outside `classes` is dropped at load.

@@ -1,5 +1,7 @@
 //! TimeSformer and PySlowFast.
 
+mod too_few_outputs;
+
 use std::path::{Path, PathBuf};
 
 use super::Framework;
@@ -8,7 +10,6 @@ use crate::config::{Node, Origin};
 use crate::finding::Finding;
 use crate::plan::*;
 use crate::project::{Described, Project};
-use crate::rules;
 use crate::storage::input::{Input, text_of};
 
 pub const FRAMEWORK: Framework = Framework {
@@ -18,6 +19,7 @@ pub const FRAMEWORK: Framework = Framework {
             && ["TRAIN.DATASET", "DATA.PATH_TO_DATA_DIR", "TIMESFORMER"].iter().any(|key| target.has(key))
     },
     describe,
+    rules: &[&too_few_outputs::RULE],
 };
 
 const COUNT: &str = "MODEL.NUM_CLASSES";
@@ -42,7 +44,7 @@ fn describe(project: &Project, plan: &mut Plan) -> Described {
     {
         let outcome = crash("the first batch stops with \"selected index k out of range\"");
         let finding = Finding::of(
-            &rules::too_few_outputs::RULE,
+            &too_few_outputs::RULE,
             format!("top-5 accuracy needs 5 outputs, and the head has {size}"),
             outcome,
         );
@@ -193,7 +195,7 @@ fn is_slowfast(project: &Project, config: &Node, plan: &mut Plan) -> bool {
 
 struct Lists<'a> {
     config: &'a Node,
-    field: usize,
+    field: FieldId,
     lenient: bool,
     prefix: PathBuf,
 }

@@ -15,6 +15,7 @@ pub const FRAMEWORK: Framework = Framework {
     name: "torchvision",
     recognise: |target| target.mentions("py", &["torchvision.models.detection"]),
     describe,
+    rules: &[],
 };
 
 const DEFAULT_MODEL: &str = "maskrcnn_resnet50_fpn";
@@ -29,7 +30,7 @@ pub fn retinanet_head(size: i64, setting: Setting) -> Limit {
 /// The loader of `references/detection`. Its OpenImages twin keeps crowds and images of tiny boxes.
 pub fn reference_loader(
     split: &str,
-    field: usize,
+    field: FieldId,
     file: &Path,
     images: Option<PathBuf>,
     is_coco: bool,
@@ -98,14 +99,17 @@ fn describe(project: &Project, plan: &mut Plan) -> Described {
             .zone(i64::MIN..=-1, silent("a negative label is ignored")),
         "ssd" => Limit::head(size, setting, in_loss).zone(0..=0, background),
         "fcos" => Limit {
-            zones: vec![(i64::MIN..=-1, silent("a negative label is taken for the background"))],
+            zones: vec![Zone {
+                indices: i64::MIN..=-1,
+                outcome: silent("a negative label is taken for the background"),
+            }],
             ..retinanet_head(size, setting)
         },
         _ => retinanet_head(size, setting),
     });
     let field = plan.add_field(Field {
         first_class: i64::from(matches!(family, "rcnn" | "ssd")),
-        prefers_raising: true,
+        advice: Advice { prefers_raising: true, ..Advice::default() },
         ..Field::classes(limit)
     });
     // People bring their own loader to these models, so only the reference script is held to its need for outlines.

@@ -22,6 +22,7 @@ pub const FRAMEWORK: Framework = Framework {
             || names_a_model(&target.path.join("config.json"))
     },
     describe,
+    rules: &[],
 };
 
 const REDUCE: &str = "do_reduce_labels";
@@ -100,8 +101,11 @@ impl Model<'_> {
         Field {
             noun: "label".to_owned(),
             names,
-            caveat,
-            reloading: Some("pass ignore_mismatched_sizes=True to from_pretrained"),
+            advice: Advice {
+                caveat,
+                reloading: Some("pass ignore_mismatched_sizes=True to from_pretrained"),
+                ..Advice::default()
+            },
             ..Field::classes(count.map(|(size, setting)| limit(size, setting)))
         }
     }
@@ -160,7 +164,10 @@ impl Model<'_> {
             .and_then(|processor| processor.get("reduce_labels"))
             .filter(|old| old.truth() == Some(true) && reduces.is_none())
         {
-            field.related.extend(old.origin.place().map(|place| place.noted("current releases ignore this key")));
+            field
+                .advice
+                .related
+                .extend(old.origin.place().map(|place| place.noted("current releases ignore this key")));
             let setting = match processor.as_ref().and_then(|processor| processor.get(REDUCE)) {
                 Some(node) => Setting::of(REDUCE, node),
                 None => Setting {
@@ -170,7 +177,7 @@ impl Model<'_> {
             };
             let remedy = setting.set_to(true, "mask value 0 is ignored, and the others move down by one");
             let cause = format!("the old key reduce_labels is set, and only {REDUCE} is read");
-            field.exception = field.limits.first().map(|limit| (limit.size, cause, remedy));
+            field.advice.exception = field.limits.first().map(|limit| Exception { index: limit.size, cause, remedy });
         }
         let field = plan.add_field(field);
         for (split, path) in &self.data {
@@ -198,6 +205,8 @@ impl Model<'_> {
         );
         let field = plan.add_field(field);
         let roots = self.data.iter().flat_map(|(_, path)| super::imagefolder::splits(path));
-        plan.sources.extend(roots.map(|root| super::imagefolder::source(field, &root, Loader::Torchvision, None)));
+        plan.sources.extend(roots.map(|root| {
+            super::imagefolder::source(field, &root, super::shared::class_folders::torchvision_loader(), None)
+        }));
     }
 }

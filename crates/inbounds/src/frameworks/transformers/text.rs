@@ -86,7 +86,7 @@ impl<'a> Data<'a> {
         sample
     }
 
-    fn source(&self, field: usize, column: &str, measure: Measure) -> Source {
+    fn source(&self, field: FieldId, column: &str, measure: Measure) -> Source {
         let is_csv = paths::extension(&self.first) == "csv";
         let format =
             Format::Table(Column { name: Some(column.to_owned()), measure, strict: is_csv, ..Column::default() });
@@ -190,7 +190,7 @@ fn labels(model: &Model, has_head: bool, labelled: &[(&Data, &str)], plan: &mut 
         }
         if regresses || multi_label {
             plan.note("the labels are real-valued targets, not indices, so they were only checked to be numbers");
-            plan.fields[position].is_class = false;
+            plan.field_mut(position).is_class = false;
         }
         if !["label", "labels", "label_ids"].contains(column) && model.project.request.column.is_none() {
             plan.note(format!(
@@ -220,12 +220,14 @@ fn table_limit(config: &Node, key: &str, holder: impl Fn(i64) -> String, spare: 
 }
 
 fn table_field(noun: &str, limit: Limit, weights: (&[&str], i64), cause: &str, help: &str) -> Field {
-    let weights = Some((weights.0.iter().map(|name| format!("{name}.weight")).collect(), weights.1));
+    let weights = Some(Weights {
+        endings: weights.0.iter().map(|name| format!("{name}.weight")).collect(),
+        spare_rows: weights.1,
+    });
     Field {
         may_be_absent: true,
         weights,
-        cause: Some(cause.to_owned()),
-        help: Some(help.to_owned()),
+        advice: Advice { cause: Some(cause.to_owned()), help: Some(help.to_owned()), ..Advice::default() },
         ..Field::of(noun, [limit])
     }
 }
@@ -290,6 +292,7 @@ fn tokens(model: &Model, config: &Node, data: &[Data], token_labels: &[(&Data, &
         RESIZE,
     );
     field
+        .advice
         .related
         .extend(past.first().and_then(|token| Some(token.origin.place()?.noted("the first token past the table"))));
     let position = plan.add_field(field.clone());

@@ -1,6 +1,7 @@
 //! Ultralytics in its five tasks, and YOLOv5. The head is sized from the dataset's own YAML.
 
 mod splits;
+mod stale_cache;
 
 use std::path::{Path, PathBuf};
 
@@ -24,6 +25,7 @@ pub const FRAMEWORK: Framework = Framework {
         dataset || script || (target.has("data") && target.has("task") && target.has("single_cls"))
     },
     describe,
+    rules: &[&stale_cache::RULE],
 };
 
 /// The run's arguments, from a script, a saved `args.yaml`, the launch line and `--set`.
@@ -223,7 +225,12 @@ fn classify(root: &Path, release: Release, plan: &mut Plan) -> Described {
         .map(|name| root.join(name))
         .find(|folder| !glance(folder).1.is_empty());
     for folder in [train].into_iter().chain(val) {
-        let source = imagefolder::source(field, &folder, Loader::Torchvision, by_name.then(|| names.clone()));
+        let source = imagefolder::source(
+            field,
+            &folder,
+            super::shared::class_folders::torchvision_loader(),
+            by_name.then(|| names.clone()),
+        );
         plan.sources.push(if by_name {
             source
         } else {

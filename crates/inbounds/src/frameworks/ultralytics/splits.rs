@@ -2,12 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
+use super::stale_cache;
 use crate::config::Node;
 use crate::finding::{Finding, Place};
 use crate::plan::*;
 use crate::project::installed::Version;
 use crate::project::{Described, Project};
-use crate::rules::stale_cache;
 use crate::scan::listing::labels_for;
 use crate::util::paths;
 
@@ -197,7 +197,7 @@ fn was_made_here_without_rejects(cache: &Path, root: &Path) -> bool {
     holds(paths::absolute(root).as_os_str().as_encoded_bytes()) && !holds(b"exceeds dataset class count")
 }
 
-fn source(project: &Project, dataset: &Dataset, split: &str, field: usize, path: &Path, bound: i64) -> Source {
+fn source(project: &Project, dataset: &Dataset, split: &str, field: FieldId, path: &Path, bound: i64) -> Source {
     let since = |version| dataset.release.is_at_least(version);
     let always = [
         Defect::FieldCount,

@@ -40,8 +40,8 @@ pub fn explain(finding: Finding, evidence: &Evidence, field: &Field, views: &[&V
             && !views.iter().flat_map(|view| &view.source.steps).any(|step| !matches!(step, Step::LowestByte)),
         is_mask: matches!(views[0].source.format, Format::Mask(_)),
     };
-    let mut finding = numbering.diagnose(finding.related(field.related.iter().cloned()), views);
-    if let Some(caveat) = &field.caveat {
+    let mut finding = numbering.diagnose(finding.related(field.advice.related.iter().cloned()), views);
+    if let Some(caveat) = &field.advice.caveat {
         finding.cause = Some(finding.cause.map_or(caveat.clone(), |cause| format!("{cause}. {caveat}")));
     }
     finding
@@ -124,14 +124,15 @@ impl Numbering<'_, '_> {
         }
         let own = self
             .field
+            .advice
             .exception
             .as_ref()
-            .filter(|(value, ..)| self.culprits.iter().all(|(_, label)| label.index == Some(*value)));
-        if let Some((_, cause, remedy)) = own {
-            return finding.cause(cause).remedy(remedy.clone());
+            .filter(|own| self.culprits.iter().all(|(_, label)| label.index == Some(own.index)));
+        if let Some(own) = own {
+            return finding.cause(&own.cause).remedy(own.remedy.clone());
         }
-        if let Some(cause) = &self.field.cause {
-            return Finding { help: self.field.help.clone(), ..finding.cause(cause) };
+        if let Some(cause) = &self.field.advice.cause {
+            return Finding { help: self.field.advice.help.clone(), ..finding.cause(cause) };
         }
         if self.views.iter().any(|view| view.tally.defects.contains_key(&Defect::StrayFolder)) {
             return finding
@@ -197,7 +198,9 @@ impl Numbering<'_, '_> {
             () if has_room && lowest >= 1 && first == 0 && highest == size && self.counts_from_one(lowest) => (
                 self.one_based(lowest, highest),
                 Some(
-                    if self.field.prefers_raising && self.raising().is_some_and(|remedy| !remedy.actions().is_empty()) {
+                    if self.field.advice.prefers_raising
+                        && self.raising().is_some_and(|remedy| !remedy.actions().is_empty())
+                    {
                         Strategy::Raise
                     } else {
                         Strategy::Shift
@@ -243,7 +246,7 @@ impl Numbering<'_, '_> {
         let mut seen = BTreeSet::new();
         let mut names = view.tally.categories.iter().map(|category| &category.name);
         let repeated =
-            names.find(|name| !seen.insert(*name) && wanted.names.iter().any(|(known, _)| known == *name))?;
+            names.find(|name| !seen.insert(*name) && wanted.names.iter().any(|known| known.name == **name))?;
         Some((
             format!("two categories are named {}, and each takes an index", quoted(repeated)),
             "remove or rename one of them, in every split",
@@ -304,7 +307,7 @@ impl Numbering<'_, '_> {
             ),
             None => format!("the ids run from {} to {highest}, so they count from 1", lowest.min(1)),
         };
-        self.field.one_based_hint.iter().fold(cause, |cause, hint| format!("{cause}; {hint}"))
+        self.field.advice.one_based_hint.iter().fold(cause, |cause, hint| format!("{cause}; {hint}"))
     }
 
     /// Whether the values are classes with sparse ids. A lone value far from the rest may as well mark a void.

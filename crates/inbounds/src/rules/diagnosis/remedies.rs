@@ -24,7 +24,7 @@ impl Numbering<'_, '_> {
         let writes = short
             .iter()
             .copied()
-            .chain(&self.field.followers)
+            .chain(&self.field.advice.followers)
             .map(|setting| Some(Action::Write(setting.slot.clone()?, needed.to_string())));
         let unnamed = !self.field.names.is_empty() && needed > self.field.names.len() as i64;
         let summary = if unnamed {
@@ -34,7 +34,7 @@ impl Numbering<'_, '_> {
         };
         let consequence = format!(
             "the size becomes {needed} and no label changes; weights saved at the old size no longer fit that layer{}",
-            self.field.reloading.map(|how| format!(", so {how}")).unwrap_or_default()
+            self.field.advice.reloading.map(|how| format!(", so {how}")).unwrap_or_default()
         );
         let actions = writes.collect::<Option<_>>().filter(|_| !unnamed && needed <= LARGEST_SIZE).unwrap_or_default();
         (!short.is_empty()).then(|| Remedy::new(Strategy::Raise, summary, consequence, Repair::of(actions)))
@@ -101,7 +101,7 @@ impl Numbering<'_, '_> {
         let drop = dropping(self.culprits).filter(|drop| !finding.remedies.contains(drop));
         let mut remedies: Vec<_> = [self.raising(), shift, compact, drop].into_iter().flatten().collect();
         remedies.sort_by_key(|remedy| Some(remedy.strategy) != preferred);
-        if let Some(help) = &self.field.help {
+        if let Some(help) = &self.field.advice.help {
             finding.help.get_or_insert_with(|| help.clone());
         }
         for remedy in remedies {

@@ -1,4 +1,10 @@
-use crate::finding::{Defect, Reported, Rule, Topic};
+use crate::finding::{Defect, Remedy, Repair, Reported, Rule, Strategy, Topic};
+
+const REPAIR: &str = "in the mapper, drop the instances that have no pixel left, by adding after \
+    filter_empty_instances:\n    \
+    instances = instances[torch.as_tensor(np.isin(instances.instanceid.numpy(), instance_map))]\n\
+    or, without touching code, set INPUT.CROP.ENABLED to False and keep INPUT.MIN_SIZE_TRAIN at or above the \
+    images' short side";
 
 pub static RULE: Rule = Rule {
     name: "instance-id-lost",
@@ -13,7 +19,7 @@ pub static RULE: Rule = Rule {
             defect: Defect::InstanceLost,
             message: "an instance id can outlive its pixels",
             unit: "image",
-            help: "in the mapper, drop the instances that have no pixel left, by adding after filter_empty_instances:\n    instances = instances[torch.as_tensor(np.isin(instances.instanceid.numpy(), instance_map))]\nor, without touching code, set INPUT.CROP.ENABLED to False and keep INPUT.MIN_SIZE_TRAIN at or above the images' short side",
+            help: REPAIR,
         },
         Reported {
             defect: Defect::InstanceUndecided,
@@ -23,3 +29,8 @@ pub static RULE: Rule = Rule {
         },
     ],
 };
+
+pub fn remedy() -> Remedy {
+    let consequence = "instances that a draw removes are not trained on in that step";
+    Remedy::new(Strategy::Correct, REPAIR, consequence, Repair::ByHand)
+}

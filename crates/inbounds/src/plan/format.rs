@@ -1,16 +1,10 @@
-//! Which files hold the labels, and how a loader reads them. These types travel to other machines.
+//! How a loader reads a file of labels. These types travel to other machines.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
 use super::Defect;
-
-pub const IMAGE_SUFFIXES: [&str; 15] = [
-    ".avif", ".bmp", ".dng", ".heic", ".heif", ".jp2", ".jpeg", ".jpg", ".mpo", ".pgm", ".png", ".ppm", ".tif",
-    ".tiff", ".webp",
-];
-pub const MASK_SUFFIXES: [&str; 9] = [".png", ".tif", ".tiff", ".nii", ".nii.gz", ".bmp", ".gif", ".jpg", ".jpeg"];
 
 /// Why a loader leaves a record out.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
@@ -24,106 +18,6 @@ pub enum Skip {
     DroppedRow,
     DroppedImage,
     MissingFile,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Walk {
-    pub folder: PathBuf,
-    /// How the files' own names start.
-    pub prefix: String,
-    pub suffixes: Vec<String>,
-    pub any_case: bool,
-    pub recursive: bool,
-}
-
-impl Walk {
-    pub fn deep(folder: &Path, suffixes: &[&str]) -> Self {
-        let suffixes = suffixes.iter().map(|suffix| (*suffix).to_owned()).collect();
-        Self { folder: folder.to_owned(), prefix: String::new(), suffixes, any_case: true, recursive: true }
-    }
-
-    pub fn flat(folder: &Path, suffixes: &[&str]) -> Self {
-        Self { recursive: false, ..Self::deep(folder, suffixes) }
-    }
-
-    pub fn exact_case(self) -> Self {
-        Self { any_case: false, ..self }
-    }
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub enum Files {
-    One(PathBuf),
-    Each(Walk),
-    /// The label file of each image. If there are no images at all, every file in `labels`.
-    Paired(Pairing),
-    /// One instance map in `folder` for each annotated image of a COCO file.
-    Instances {
-        coco: PathBuf,
-        folder: PathBuf,
-    },
-    /// The folders themselves are the labels.
-    ClassFolders(ClassFolders),
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct ClassFolders {
-    pub root: PathBuf,
-    pub loader: Loader,
-    /// Names by index, shared by every split. Without it each split is numbered on its own.
-    pub class_map: Option<Vec<String>>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub enum Loader {
-    /// Every direct subfolder, by code point.
-    Torchvision,
-    /// Every folder that directly holds an image, in natural order.
-    Timm,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Pairing {
-    pub images: Walk,
-    pub labels: Walk,
-    /// A text file that names the images, in place of a walk.
-    pub list: Option<ImageList>,
-    pub orphans: Orphans,
-    /// What to report for an image whose label file is absent.
-    pub missing: Defect,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub enum ImageList {
-    /// Names without a suffix, under the two folders.
-    Stems(PathBuf),
-    /// Paths of images, whose labels are found by changing `images` to `labels`.
-    Paths(PathBuf),
-}
-
-/// Whether label files without an image are read.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub enum Orphans {
-    Unread,
-    Read,
-    /// Only when the two folders hold equally many files, which the loader then pairs by order.
-    ReadIfEqual,
-}
-
-impl Files {
-    pub fn paired(images: Walk, labels: Walk, missing: Defect) -> Self {
-        Self::Paired(Pairing { images, labels, list: None, orphans: Orphans::Unread, missing })
-    }
-
-    /// The file or folder that stands for these files in a message.
-    pub fn path(&self) -> &Path {
-        match self {
-            Self::ClassFolders(folders) => &folders.root,
-            Self::One(path) | Self::Instances { folder: path, .. } => path,
-            Self::Paired(Pairing { list: Some(ImageList::Paths(path)), .. }) => path,
-            Self::Each(walk) | Self::Paired(Pairing { labels: walk, .. }) => &walk.folder,
-        }
-    }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
