@@ -133,6 +133,10 @@ impl Finding {
         self.remedies.push(remedy);
         self
     }
+
+    pub fn remedies(self, remedies: impl IntoIterator<Item = Remedy>) -> Self {
+        remedies.into_iter().fold(self, Self::remedy)
+    }
 }
 
 impl From<Problem> for Box<Finding> {

@@ -1,11 +1,13 @@
 //! Findings in the compiler's style. Colour is always written here, and the output stream strips it where unwanted.
 
-use annotate_snippets::renderer::{AnsiColor, Style};
-use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
+use std::collections::HashSet;
 
-use crate::finding::{Effect, Finding, Place, Report};
+use annotate_snippets::renderer::{AnsiColor, Style};
+use annotate_snippets::{Annotation, AnnotationKind, Group, Level, Origin, Renderer, Snippet};
+
+use crate::finding::{Effect, Excerpt, Finding, Place, Report, SplitSummary};
 use crate::util::paths;
-use crate::util::words::{counted, number, printable};
+use crate::util::words::{clipped, counted, number, printable};
 
 pub const BOLD: Style = Style::new().bold();
 pub const RED: Style = AnsiColor::BrightRed.on_default().bold();
@@ -14,6 +16,9 @@ pub const YELLOW: Style = AnsiColor::Yellow.on_default().bold();
 
 const RELATED_SHOWN: usize = 3;
 const OTHER_FILES_SHOWN: usize = 3;
+const LONGEST_DETAIL: usize = 110;
+/// Wide enough that the library never cuts a line, which is cut around its mark already.
+const WIDEST: usize = 400;
 /// Stands for a snippet's position until it is rendered. It cannot come from the user's text, which is made printable.
 const POSITION: char = '\u{2028}';
 
@@ -38,66 +43,86 @@ pub fn diagnostic(finding: &Finding, facts: &[(&str, Option<String>)]) -> String
         Effect::Unknown | Effect::Warning => Level::WARNING.with_name(finding.effect.level()),
     };
     let mut group = Group::with_title(level.primary_title(printable(&finding.message)).id(finding.rule.name));
+
+    let primary = finding.locations.iter().take(1).map(|place| (place, AnnotationKind::Primary));
+    let related = finding.related.iter().take(RELATED_SHOWN).map(|place| (place, AnnotationKind::Context));
     let mut positions = Vec::new();
-    let primary = finding.locations.first().map(|place| (place, AnnotationKind::Primary));
-    for (place, kind) in primary
-        .into_iter()
-        .chain(finding.related.iter().take(RELATED_SHOWN).map(|place| (place, AnnotationKind::Context)))
-    {
-        let Some(excerpt) = &place.excerpt else {
-            let note = if place.note.is_empty() || place.within.is_none() {
-                String::new()
-            } else {
-                format!(": {}", printable(&place.note))
-            };
-            group = group.element(Origin::path(position(place) + &note));
-            continue;
-        };
-        let marked = excerpt.before.len()..excerpt.before.len() + excerpt.marked.len();
-        let annotation = kind.span(marked).label((!place.note.is_empty()).then(|| printable(&place.note)));
-        let window = [excerpt.before.as_str(), &excerpt.marked, &excerpt.after].concat();
-        group = group.element(
-            Snippet::source(window).line_start(excerpt.line as usize).path(POSITION.to_string()).annotation(annotation),
-        );
-        positions.push(position(place));
+    for (place, kind) in primary.chain(related) {
+        if let Some(excerpt) = &place.excerpt {
+            group = group.element(snippet(excerpt, &place.note, kind));
+            positions.push(position(place));
+        } else {
+            group = group.element(without_snippet(place));
+        }
     }
+
     for (name, text) in facts {
         if let Some(text) = text {
             group = group.element(Level::NOTE.with_name(*name).message(printable(text)));
         }
     }
-    // The library sees only a window of the line, so it would print the column within that window.
-    let rendered = Renderer::styled().term_width(400).render(&[group]);
-    let mut parts = rendered.split(POSITION);
-    let mut text = parts.next().unwrap_or_default().to_owned();
-    for (position, rest) in positions.iter().zip(parts) {
-        text.extend([position.as_str(), rest.trim_start_matches(|c: char| c == ':' || c.is_ascii_digit())]);
+
+    let mut text = with_positions(&Renderer::styled().term_width(WIDEST).render(&[group]), &positions);
+    if let Some(help) = &finding.help {
+        text += &format!("\n{GREEN}help{GREEN:#}: {}", lines(help));
     }
-    for (name, advice) in
-        [("help", finding.help.as_deref().map(lines)), ("fix", finding.command.as_deref().map(printable))]
-    {
-        text.extend(advice.map(|advice| format!("\n{GREEN}{name}{GREEN:#}: {advice}")));
+    if let Some(command) = &finding.command {
+        text += &format!("\n{GREEN}fix{GREEN:#}: {}", printable(command));
     }
     text + "\n"
 }
 
-pub fn finding(finding: &Finding) -> String {
-    let mut others: Vec<&Place> = Vec::new();
-    for place in finding.locations.iter().skip(1) {
-        if place.path != finding.locations[0].path && others.iter().all(|known| known.path != place.path) {
-            others.push(place);
-        }
+fn snippet(excerpt: &Excerpt, note: &str, kind: AnnotationKind) -> Snippet<'static, Annotation<'static>> {
+    let Excerpt { before, marked, after, line, .. } = excerpt;
+    let label = (!note.is_empty()).then(|| printable(note));
+    let annotation = kind.span(before.len()..before.len() + marked.len()).label(label);
+
+    let source = Snippet::source(format!("{before}{marked}{after}"));
+    source.line_start(*line as usize).path(POSITION.to_string()).annotation(annotation)
+}
+
+fn without_snippet(place: &Place) -> Origin<'static> {
+    let mut text = position(place);
+    if place.within.is_some() && !place.note.is_empty() {
+        text += &format!(": {}", printable(&place.note));
     }
-    let more = if others.len() > OTHER_FILES_SHOWN { ", and more" } else { "" };
-    let also: Vec<_> = others.into_iter().take(OTHER_FILES_SHOWN).map(position).collect();
+    Origin::path(text)
+}
+
+/// The library sees only a window of each line, so the column that it prints is replaced by the true one.
+fn with_positions(rendered: &str, positions: &[String]) -> String {
+    let mut parts = rendered.split(POSITION);
+    let mut text = parts.next().unwrap_or_default().to_owned();
+
+    for (position, rest) in positions.iter().zip(parts) {
+        text += position;
+        text += rest.trim_start_matches(|c: char| c == ':' || c.is_ascii_digit());
+    }
+    text
+}
+
+pub fn finding(finding: &Finding) -> String {
     let facts = [
         ("found", finding.found.clone()),
-        ("also", (!also.is_empty()).then(|| also.join(", ") + more)),
+        ("also", other_files(&finding.locations)),
         ("limit", finding.limit.clone()),
         ("effect", finding.consequence.clone()),
         ("cause", finding.cause.clone()),
     ];
     diagnostic(finding, &facts)
+}
+
+/// The first place in each of the files that the snippet does not show.
+fn other_files(places: &[Place]) -> Option<String> {
+    let mut files = HashSet::new();
+    let firsts = places.iter().filter(|place| files.insert(&place.path));
+    let others: Vec<_> = firsts.skip(1).map(position).collect();
+
+    match others.len() {
+        0 => None,
+        ..=OTHER_FILES_SHOWN => Some(others.join(", ")),
+        _ => Some(others[..OTHER_FILES_SHOWN].join(", ") + ", and more"),
+    }
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -108,60 +133,66 @@ pub enum Warnings {
 }
 
 pub fn report(report: &Report, warnings: Warnings) -> String {
-    let (full, brief): (Vec<_>, Vec<_>) =
-        report.findings.iter().partition(|found| warnings == Warnings::InFull || found.effect > Effect::Warning);
-    let mut text: String = full.into_iter().map(|found| finding(found) + "\n").collect();
-    for warning in &brief {
-        let detail = warning.found.clone().or_else(|| warning.locations.first().map(position));
-        let detail =
-            detail.map(|detail| format!(": {}", crate::util::words::clipped(&detail, 110))).unwrap_or_default();
-        text += &format!(
-            "{YELLOW}warning[{}]{YELLOW:#}: {}{}\n",
-            warning.rule.name,
-            printable(&warning.message),
-            printable(&detail)
-        );
+    let (mut text, mut brief) = (String::new(), String::new());
+    for found in &report.findings {
+        if found.effect == Effect::Warning && warnings == Warnings::Brief {
+            brief += &one_line(found);
+        } else {
+            text += &(finding(found) + "\n");
+        }
     }
+
     if !brief.is_empty() {
+        text += &brief;
         text += "(--verbose shows warnings in full)\n\n";
     }
     text + &coverage(report) + &verdict(report)
 }
 
+fn one_line(warning: &Finding) -> String {
+    let mut line = format!("{YELLOW}warning[{}]{YELLOW:#}: {}", warning.rule.name, printable(&warning.message));
+
+    if let Some(detail) = warning.found.clone().or_else(|| warning.locations.first().map(position)) {
+        line += &format!(": {}", printable(&clipped(&detail, LONGEST_DETAIL)));
+    }
+    line + "\n"
+}
+
 /// For a check that accompanies another command's output.
 pub fn without_warnings(report: &Report) -> String {
-    let serious = report.findings.iter().filter(|found| found.effect > Effect::Warning);
-    serious.map(|found| finding(found) + "\n").chain([verdict(report)]).collect()
+    let mut text = String::new();
+    for found in report.findings.iter().filter(|found| found.effect > Effect::Warning) {
+        text += &(finding(found) + "\n");
+    }
+    text + &verdict(report)
 }
 
 fn coverage(report: &Report) -> String {
-    let mut text = String::new();
+    let mut lines = Vec::new();
     for field in &report.fields {
-        let limit = field.limit.as_ref().map(|(size, origin)| format!(" against a limit of {size}, from {origin}"));
-        text += &format!(
-            "{}: checked each {}{}\n",
-            report.framework.unwrap_or("no framework"),
-            printable(&field.noun),
-            printable(&limit.unwrap_or_default())
-        );
-        for split in &field.splits {
-            let skipped = if split.skipped > 0 {
-                format!(" ({} skipped by the loader)", number(split.skipped))
-            } else {
-                String::new()
-            };
-            let files =
-                if split.files > 1 { format!("{} under ", counted(split.files, "file")) } else { String::new() };
-            text += &printable(&format!(
-                "  {}: {}{skipped} in {files}{}",
-                split.name,
-                counted(split.labels, split.unit),
-                paths::shown(&split.path)
-            ));
-            text.push('\n');
+        let mut heading = format!("{}: checked each {}", report.framework.unwrap_or("no framework"), field.noun);
+        if let Some((size, origin)) = &field.limit {
+            heading += &format!(" against a limit of {size}, from {origin}");
         }
+        lines.push(heading);
+        lines.extend(field.splits.iter().map(split_line));
     }
-    report.notes.iter().fold(text, |text, note| text + &format!("note: {}\n", printable(note)))
+    lines.extend(report.notes.iter().map(|note| format!("note: {note}")));
+
+    lines.iter().map(|line| printable(line) + "\n").collect()
+}
+
+fn split_line(split: &SplitSummary) -> String {
+    let mut line = format!("  {}: {}", split.name, counted(split.labels, split.unit));
+    if split.skipped > 0 {
+        line += &format!(" ({} skipped by the loader)", number(split.skipped));
+    }
+
+    line += " in ";
+    if split.files > 1 {
+        line += &format!("{} under ", counted(split.files, "file"));
+    }
+    line + &paths::shown(&split.path)
 }
 
 pub fn verdict(report: &Report) -> String {

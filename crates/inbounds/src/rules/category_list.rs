@@ -2,8 +2,9 @@ use std::collections::{BTreeSet, HashSet};
 
 use super::{Evidence, View, faulty_labels};
 use crate::finding::{Effect, Finding, Place, Rule, Topic};
-use crate::plan::{Format, Step, crash, harmless};
+use crate::plan::{Format, Step, Wanted, crash, harmless};
 use crate::scan::Category;
+use crate::util::limits;
 use crate::util::words::{counted, listed, quoted};
 
 pub static RULE: Rule = Rule {
@@ -18,135 +19,154 @@ pub static RULE: Rule = Rule {
 };
 
 pub fn check(evidence: &Evidence) -> Vec<Finding> {
-    let complete = evidence.views.iter().filter(|view| view.is_complete());
-    let mut findings: Vec<Finding> = complete.clone().filter_map(required).collect();
-    let views = complete.filter(|view| view.field.is_class);
-    for finding in views
-        .flat_map(|view| [undeclared(view), left_out(view), misordered(view)].into_iter().chain(repeats(view)))
-        .flatten()
-    {
-        // Splits usually share one list.
-        match findings.iter_mut().find(|known| known.message == finding.message) {
-            Some(known) => known
-                .locations
-                .extend(finding.locations.into_iter().take(crate::util::limits::LOCATIONS - known.locations.len())),
-            None => findings.push(finding),
+    let complete: Vec<_> = evidence.views.iter().filter(|view| view.is_complete()).collect();
+    let mut findings: Vec<_> = complete.iter().filter_map(|view| not_the_built_in_list(view)).collect();
+
+    for view in complete.iter().filter(|view| view.field.is_class) {
+        let mut found = Vec::new();
+        found.extend(undeclared(view));
+        found.extend(left_out(view));
+        found.extend(misordered(view));
+        found.extend(flawed_entries(view));
+
+        for finding in found {
+            merge(&mut findings, finding);
         }
     }
     findings
 }
 
-fn required(view: &View) -> Option<Finding> {
-    let names = view.source.required_categories.as_ref()?;
-    (view.names_by_id() != *names).then(|| {
-        let count = names.len();
-        let message =
-            format!("the built-in dataset name needs its own {count} categories, and the file has other ones");
-        let finding = Finding::of(&RULE, message, crash("loading stops with an AssertionError about the metadata"));
-        finding.at([Place::file(view.source.files.path())]).help("register the data under a name of your own")
-    })
+/// Splits usually share one list, so the same words about another split only add its places.
+fn merge(findings: &mut Vec<Finding>, finding: Finding) {
+    let Some(known) = findings.iter_mut().find(|known| known.message == finding.message) else {
+        return findings.push(finding);
+    };
+
+    known.locations.extend(finding.locations);
+    known.locations.truncate(limits::LOCATIONS);
 }
 
-fn repeats(view: &View) -> [Option<Finding>; 3] {
+fn not_the_built_in_list(view: &View) -> Option<Finding> {
+    let names = view.source.required_categories.as_ref()?;
+    if view.names_by_id() == *names {
+        return None;
+    }
+
+    let count = names.len();
+    let message = format!("the built-in dataset name needs its own {count} categories, and the file has other ones");
+    let finding = Finding::of(&RULE, message, crash("loading stops with an AssertionError about the metadata"));
+    Some(finding.at([Place::file(view.source.files.path())]).help("register the data under a name of your own"))
+}
+
+/// The data's own categories, or else the config's names.
+fn categories(view: &View) -> Vec<Category> {
+    let mut categories = view.tally.categories.clone();
+    if categories.is_empty() {
+        for (id, name) in (0..).zip(&view.field.names) {
+            categories.push(Category { id, name: name.clone(), ..Category::default() });
+        }
+    }
+    categories
+}
+
+fn flawed_entries(view: &View) -> Vec<Finding> {
+    let categories = categories(view);
     let (mut ids, mut names) = (HashSet::new(), HashSet::new());
-    let configured = view.field.names.iter().enumerate().map(|(id, name)| Category {
-        id: id as i64,
-        name: name.clone(),
-        ..Category::default()
-    });
-    let categories =
-        if view.tally.categories.is_empty() { configured.collect() } else { view.tally.categories.clone() };
-    let report = |message: &str, help: &str, found: Vec<&Category>| {
-        let mut finding = Finding::new(&RULE, Effect::Warning, message).help(help);
-        finding.count = found.len() as u64;
-        finding.found =
-            Some(listed(found.iter().map(|category| format!("{} (id {})", quoted(&category.name), category.id))));
-        let places =
-            found.iter().take(crate::util::limits::LOCATIONS).filter(|category| !category.path.as_os_str().is_empty());
-        let finding = finding.at(places.map(|category| view.tally.place(&category.path, category.id_span)));
-        let configured = view.field.names_setting.as_ref().filter(|_| finding.locations.is_empty());
-        (!found.is_empty()).then(|| finding.at(configured.and_then(|setting| setting.origin.place())))
-    };
-    let named = categories.iter().filter(|category| !category.name.trim().is_empty());
-    [
-        report(
-            "a category id is repeated",
-            "give each category an id of its own",
-            categories.iter().filter(|category| !ids.insert(category.id)).collect(),
-        ),
-        report(
-            "a class name is repeated, or differs only in case",
-            "merge them, or name them apart",
-            named.filter(|category| !names.insert(category.name.to_lowercase())).collect(),
-        ),
-        report(
-            "a class has no name",
-            "name it",
-            categories.iter().filter(|category| category.name.trim().is_empty()).collect(),
-        ),
-    ]
+    let (mut same_id, mut same_name, mut unnamed) = (Vec::new(), Vec::new(), Vec::new());
+    for category in &categories {
+        if !ids.insert(category.id) {
+            same_id.push(category);
+        }
+        if category.name.trim().is_empty() {
+            unnamed.push(category);
+        } else if !names.insert(category.name.to_lowercase()) {
+            same_name.push(category);
+        }
+    }
+
+    let flaws = [
+        (same_id, "a category id is repeated", "give each category an id of its own"),
+        (same_name, "a class name is repeated, or differs only in case", "merge them, or name them apart"),
+        (unnamed, "a class has no name", "name it"),
+    ];
+    let mut findings = Vec::new();
+    for (entries, message, help) in flaws {
+        if !entries.is_empty() {
+            findings.push(about_entries(view, message, &entries).help(help));
+        }
+    }
+    findings
+}
+
+fn about_entries(view: &View, message: &str, entries: &[&Category]) -> Finding {
+    let described = entries.iter().map(|category| format!("{} (id {})", quoted(&category.name), category.id));
+    let mut finding = Finding::new(&RULE, Effect::Warning, message).found(listed(described));
+    finding.count = entries.len() as u64;
+
+    if view.tally.categories.is_empty() {
+        return finding.at(view.field.names_setting.as_ref().and_then(|setting| setting.origin.place()));
+    }
+    let shown = entries.iter().take(limits::LOCATIONS);
+    finding.at(shown.map(|category| view.tally.place(&category.path, category.id_span)))
 }
 
 fn undeclared(view: &View) -> Option<Finding> {
     if !matches!(view.source.format, Format::Coco(_)) || view.tally.total == 0 {
         return None;
     }
+
     let declared: BTreeSet<_> = view.tally.categories.iter().map(|category| category.id).collect();
     if declared.is_empty() {
-        return Some(
-            Finding::new(&RULE, Effect::Warning, "the file has no list of categories")
-                .at([Place::file(view.source.files.path())])
-                .help("add one"),
-        );
+        let finding = Finding::new(&RULE, Effect::Warning, "the file has no list of categories");
+        return Some(finding.at([Place::file(view.source.files.path())]).help("add one"));
     }
+
     let culprits =
         faulty_labels::select(&[view], |_, label| label.fault.is_none() && !declared.contains(&label.key.stored));
-    (!culprits.is_empty()).then(|| {
-        let message = format!("the file's categories lack {}", faulty_labels::subject(&culprits));
-        faulty_labels::finding(
-            &RULE,
-            message,
-            harmless("training does not consult the list, but evaluation does"),
-            &culprits,
-            |_| "not declared".to_owned(),
-        )
-        .help("declare it")
-    })
+    if culprits.is_empty() {
+        return None;
+    }
+
+    let message = format!("the file's categories lack {}", faulty_labels::subject(&culprits));
+    let outcome = harmless("training does not consult the list, but evaluation does");
+    let finding = faulty_labels::finding(&RULE, message, outcome, &culprits, |_| "not declared".to_owned());
+    Some(finding.help("declare it"))
 }
 
 fn left_out(view: &View) -> Option<Finding> {
     let culprits = faulty_labels::select(&[view], |_, label| {
         label.key.skip.is_none() && label.index.is_none() && label.fault.is_none()
     });
-    (!culprits.is_empty()).then(|| {
-        let message = format!(
-            "the config leaves out {} of the data",
-            counted(faulty_labels::values(&culprits).len() as u64, "class")
-        );
-        faulty_labels::finding(&RULE, message, harmless("these labels are not trained on"), &culprits, |_| {
-            "left out".to_owned()
-        })
-        .help("list them too, unless that is meant")
-    })
+    if culprits.is_empty() {
+        return None;
+    }
+
+    let classes = counted(faulty_labels::values(&culprits).len() as u64, "class");
+    let message = format!("the config leaves out {classes} of the data");
+    let outcome = harmless("these labels are not trained on");
+    let finding = faulty_labels::finding(&RULE, message, outcome, &culprits, |_| "left out".to_owned());
+    Some(finding.help("list them too, unless that is meant"))
+}
+
+fn wanted_names<'a>(view: &View<'a>) -> Option<&'a Wanted> {
+    for step in &view.source.steps {
+        if let Step::NamedCategories(wanted) = step {
+            return Some(wanted);
+        }
+    }
+    None
 }
 
 fn misordered(view: &View) -> Option<Finding> {
-    let wanted = view
-        .source
-        .steps
-        .iter()
-        .find_map(|step| if let Step::NamedCategories(wanted) = step { Some(wanted) } else { None })?;
+    let wanted = wanted_names(view)?;
+    let configured: Vec<_> = wanted.names.iter().map(|wanted| wanted.name.as_str()).collect();
     let real: Vec<_> = view.declared().into_values().collect();
-    let agrees =
-        wanted.by_default || wanted.names.is_empty() || wanted.names.iter().map(|wanted| &wanted.name).eq(real.iter());
-    (!agrees).then(|| {
-        let finding = Finding::of(
-            &RULE,
-            "the configured class names are not the file's, in the file's order",
-            harmless("indices follow the file, so predictions are shown under the wrong names"),
-        );
-        finding
-            .at_first(wanted.setting.places())
-            .help(format!("list them as the file does: {}", listed(real.iter().map(|name| quoted(name)))))
-    })
+    if wanted.by_default || configured.is_empty() || configured == real {
+        return None;
+    }
+
+    let message = "the configured class names are not the file's, in the file's order";
+    let outcome = harmless("indices follow the file, so predictions are shown under the wrong names");
+    let help = format!("list them as the file does: {}", listed(real.into_iter().map(quoted)));
+    Some(Finding::of(&RULE, message, outcome).at_first(wanted.setting.places()).help(help))
 }

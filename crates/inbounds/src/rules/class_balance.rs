@@ -1,8 +1,8 @@
 use std::collections::BTreeMap;
 
-use super::Evidence;
+use super::{Evidence, View};
 use crate::finding::{Effect, Finding, Place, Rule, Topic};
-use crate::util::words::{counted, listed, number};
+use crate::util::words::{counted, listed, number, quoted};
 
 pub static RULE: Rule = Rule {
     name: "class-balance",
@@ -14,48 +14,74 @@ pub static RULE: Rule = Rule {
 };
 
 const RARE: u64 = 10;
+/// In a smaller split every class is rare.
+const SMALLEST_SPLIT: u64 = 100;
+const WORST_RATIO: u64 = 100;
+const WORST_RATIO_OF_PIXELS: u64 = 1_000;
+
+struct Class {
+    /// Its name in quotes, or its index.
+    title: String,
+    count: u64,
+}
+
+impl Class {
+    fn described(&self) -> String {
+        format!("{} has {}", self.title, number(self.count))
+    }
+}
 
 pub fn check(evidence: &Evidence) -> Vec<Finding> {
     let mut findings = Vec::new();
-    for (_, views) in evidence.complete_classes() {
-        let mut counts: BTreeMap<i64, u64> = BTreeMap::new();
-        for view in views.iter().filter(|view| view.source.trains) {
-            view.counts()
-                .into_iter()
-                .filter(|(index, _)| view.judge(*index).is_none())
-                .for_each(|(index, count)| *counts.entry(index).or_default() += count);
-        }
-        let (Some(least), Some(most)) =
-            (counts.iter().min_by_key(|entry| entry.1), counts.iter().max_by_key(|entry| entry.1))
-        else {
-            continue;
-        };
-        let (unit, names) = (views[0].source.format.unit(), views[0].declared());
-        let named = |(index, count): (&i64, &u64)| {
-            format!(
-                "{} has {}",
-                names.get(index).map_or_else(|| format!("index {index}"), |name| crate::util::words::quoted(name)),
-                number(*count)
-            )
-        };
-        let warning = |message: String, found: String| {
-            Finding { found: Some(found), ..Finding::new(&RULE, Effect::Warning, message) }
-                .at([Place::file(views[0].source.files.path())])
-        };
-        let rare: Vec<_> = counts.iter().filter(|(_, count)| **count < RARE).collect();
-        if !rare.is_empty() && counts.values().sum::<u64>() >= 10 * RARE {
-            let message = format!("{} with under {}", counted(rare.len() as u64, "rare class"), counted(RARE, unit));
-            findings.push(
-                Finding { count: rare.len() as u64, ..warning(message, listed(rare.into_iter().map(named))) }
-                    .help("add examples, or merge them into other classes"),
-            );
-        }
-        if most.1 / least.1 > if unit == "pixel" { 1_000 } else { 100 } {
-            let message = format!("the classes are out of balance by {} to 1", number(most.1 / least.1));
-            findings.push(
-                warning(message, listed([named(most), named(least)])).help("consider class weights or resampling"),
-            );
-        }
+    for feed in evidence.complete_classes() {
+        let classes = trained_classes(&feed.views);
+        findings.extend(rare(feed.views[0], &classes));
+        findings.extend(unbalanced(feed.views[0], &classes));
     }
     findings
+}
+
+fn trained_classes(views: &[&View]) -> Vec<Class> {
+    let mut counts: BTreeMap<i64, u64> = BTreeMap::new();
+    for view in views.iter().filter(|view| view.source.trains) {
+        for (index, count) in view.counts() {
+            if view.judge(index).is_none() {
+                *counts.entry(index).or_default() += count;
+            }
+        }
+    }
+
+    let names = views[0].declared();
+    let title = |index| names.get(&index).map_or_else(|| format!("index {index}"), |name| quoted(name));
+    counts.into_iter().map(|(index, count)| Class { title: title(index), count }).collect()
+}
+
+fn warning(view: &View, message: String) -> Finding {
+    Finding::new(&RULE, Effect::Warning, message).at([Place::file(view.source.files.path())])
+}
+
+fn rare(view: &View, classes: &[Class]) -> Option<Finding> {
+    let total: u64 = classes.iter().map(|class| class.count).sum();
+    let rare: Vec<_> = classes.iter().filter(|class| class.count < RARE).collect();
+    if rare.is_empty() || total < SMALLEST_SPLIT {
+        return None;
+    }
+
+    let count = rare.len() as u64;
+    let message = format!("{} with under {}", counted(count, "rare class"), counted(RARE, view.source.format.unit()));
+    let finding = warning(view, message).found(listed(rare.into_iter().map(Class::described)));
+    Some(Finding { count, ..finding }.help("add examples, or merge them into other classes"))
+}
+
+fn unbalanced(view: &View, classes: &[Class]) -> Option<Finding> {
+    let least = classes.iter().min_by_key(|class| class.count)?;
+    let most = classes.iter().max_by_key(|class| class.count)?;
+    let ratio = most.count / least.count;
+    if ratio <= if view.is_mask() { WORST_RATIO_OF_PIXELS } else { WORST_RATIO } {
+        return None;
+    }
+
+    let message = format!("the classes are out of balance by {} to 1", number(ratio));
+    let finding = warning(view, message).found(listed([most.described(), least.described()]));
+    Some(finding.help("consider class weights or resampling"))
 }

@@ -2,116 +2,140 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Evidence, View, faulty_labels};
-use crate::finding::{Action, Effect, Finding, Remedy, Repair, Reported, Rule, SourceId, Strategy};
-use crate::plan::{Defect, Format, Suspicion};
+use super::faulty_labels::{self, Shown};
+use super::{Evidence, View};
+use crate::finding::{Action, Effect, Finding, Remedy, Repair, Reported, Rule, Strategy};
+use crate::plan::{Defect, Suspicion};
 use crate::scan::Stat;
+use crate::util::paths;
 use crate::util::words::{counted, listed};
-use crate::util::{limits, paths};
+
+/// One defect in one split.
+struct Sighting<'v, 'a> {
+    view: &'v View<'a>,
+    stat: &'a Stat,
+}
+
+fn sightings<'v, 'a>(evidence: &'v Evidence<'a>, defect: Defect) -> Vec<Sighting<'v, 'a>> {
+    let mut sightings = Vec::new();
+    for view in &evidence.views {
+        if let Some(stat) = view.tally.defects.get(&defect) {
+            sightings.push(Sighting { view, stat });
+        }
+    }
+    sightings
+}
 
 /// One finding for each effect that the defect has.
 pub fn findings(rule: &'static Rule, reported: &Reported, evidence: &Evidence) -> Vec<Finding> {
     let defect = reported.defect;
-    let mut by_effect: BTreeMap<Effect, Vec<(&View, &Stat)>> = BTreeMap::new();
-    for view in &evidence.views {
-        let Some(stat) = view.tally.defects.get(&defect) else { continue };
-        let least = if defect.hides_labels() { Effect::Unknown } else { Effect::Warning };
-        let group = by_effect
-            .entry(view.source.reaction(defect).map_or(least, |outcome| outcome.effect.max(least)))
-            .or_default();
+    let least = if defect.hides_labels() { Effect::Unknown } else { Effect::Warning };
+
+    let mut by_effect: BTreeMap<Effect, Vec<Sighting>> = BTreeMap::new();
+    for sighting in sightings(evidence, defect) {
+        let effect = sighting.view.source.reaction(defect).map_or(least, |outcome| outcome.effect.max(least));
+        let group = by_effect.entry(effect).or_default();
         // A file that feeds several fields is read once for each.
-        if !group.iter().any(|(_, known)| *known == stat) {
-            group.push((view, stat));
+        if !group.iter().any(|known| known.stat == sighting.stat) {
+            group.push(sighting);
         }
     }
-    let worded = by_effect.into_iter().map(|(effect, group)| {
-        let mut finding = describe(Finding::new(rule, effect, reported.message), reported.unit, &group);
-        finding.consequence = group[0].0.source.reaction(defect).map(|outcome| outcome.text.clone());
-        if let (Defect::Unreadable, Some(first)) = (defect, group[0].1.examples.first()) {
-            finding.message = format!("cannot read {}: {}", paths::shown(&first.path), first.detail);
-            finding.found.take_if(|_| finding.count == 1);
+
+    by_effect.iter().map(|(effect, group)| finding(rule, reported, *effect, group)).collect()
+}
+
+fn finding(rule: &'static Rule, reported: &Reported, effect: Effect, group: &[Sighting]) -> Finding {
+    let mut finding = describe(Finding::new(rule, effect, reported.message), reported.unit, group);
+    finding.consequence = group[0].view.source.reaction(reported.defect).map(|outcome| outcome.text.clone());
+
+    if reported.defect == Defect::Unreadable
+        && let Some(first) = group[0].stat.examples.first()
+    {
+        finding.message = format!("cannot read {}: {}", paths::shown(&first.path), first.detail);
+        if finding.count == 1 {
+            finding.found = None;
         }
-        match remedy(reported, &group).filter(|_| effect > Effect::Warning) {
-            Some(remedy) => finding.remedy(remedy),
-            None => finding.help(reported.help),
-        }
-    });
-    worded.collect()
+    }
+
+    if effect > Effect::Warning
+        && let Some(remedy) = remedy(reported, group)
+    {
+        return finding.remedy(remedy);
+    }
+    finding.help(reported.help)
 }
 
 /// The faults in the settings, made worse where the data bears them out.
 pub fn suspicions(evidence: &Evidence) -> Vec<Finding> {
-    let confirmed = evidence.plan.suspicions.iter().map(|Suspicion { finding, defect, outcome }| {
-        let group: Vec<_> =
-            evidence.views.iter().filter_map(|view| Some((view, view.tally.defects.get(defect)?))).collect();
-        if group.is_empty() {
-            return finding.clone();
+    let mut findings = Vec::new();
+    for Suspicion { finding, defect, outcome } in &evidence.plan.suspicions {
+        let mut finding = finding.clone();
+
+        let group = sightings(evidence, *defect);
+        if !group.is_empty() {
+            finding.effect = outcome.effect;
+            finding.consequence = Some(outcome.text.clone());
+            finding = describe(finding, "box", &group);
         }
-        describe(
-            Finding { effect: outcome.effect, consequence: Some(outcome.text.clone()), ..finding.clone() },
-            "box",
-            &group,
-        )
-    });
-    confirmed.collect()
+        findings.push(finding);
+    }
+    findings
 }
 
-fn describe(mut finding: Finding, unit: &str, group: &[(&View, &Stat)]) -> Finding {
-    finding.count = group.iter().map(|(_, stat)| stat.count).sum();
-    let values: BTreeSet<_> = group.iter().flat_map(|(_, stat)| stat.values.iter().copied()).collect();
-    let examples = faulty_labels::spread(
-        group.iter().flat_map(|(view, stat)| stat.examples.iter().map(|example| (*view, example, ()))),
-    );
+/// Adds the count, the values and the locations.
+fn describe(mut finding: Finding, unit: &str, group: &[Sighting]) -> Finding {
+    let mut shown = Vec::new();
+    let mut values = BTreeSet::new();
+    for Sighting { view, stat } in group {
+        values.extend(&stat.values);
+        for example in &stat.examples {
+            shown.push(Shown { view, example, note: example.detail.clone(), caption: String::new() });
+        }
+    }
+    let shown = faulty_labels::spread(shown);
+    finding.count = group.iter().map(|sighting| sighting.stat.count).sum();
+
     let mut found = counted(finding.count, unit);
     if values.len() > 1 {
         found += &format!(" ({})", listed(&values));
     }
-    if let Some((_, first, ())) = examples.first() {
-        let lead = if finding.count > 1 { ", first in" } else { ", in" };
-        found += &format!("{lead} {}", paths::shown(&first.path));
-        if !first.detail.is_empty() {
-            found += &format!(": {}", first.detail);
+    if let Some(Shown { example, .. }) = shown.first() {
+        let lead = if finding.count > 1 { "first in" } else { "in" };
+        found += &format!(", {lead} {}", paths::shown(&example.path));
+        if !example.detail.is_empty() {
+            found += &format!(": {}", example.detail);
         }
     }
-    finding.found = Some(found);
+
     finding.values = values.into_iter().collect();
-    finding.exhibits = examples
-        .iter()
-        .filter_map(|(view, example, ())| faulty_labels::exhibit(view, example, String::new()))
-        .collect();
-    let mut finding =
-        finding.at(examples.iter().map(|(view, example, ())| view.tally.place_of(example).noted(&example.detail)));
-    finding.locations.truncate(limits::LOCATIONS);
-    finding
+    faulty_labels::show(finding.found(found), shown)
 }
 
-fn remedy(reported: &Reported, group: &[(&View, &Stat)]) -> Option<Remedy> {
+fn remedy(reported: &Reported, group: &[Sighting]) -> Option<Remedy> {
     let defect = reported.defect;
-    if let Some(own) = group[0].0.source.remedies.get(&defect) {
+    if let Some(own) = group[0].view.source.remedies.get(&defect) {
         return Some(own.clone());
     }
-    let for_each =
-        |action: &dyn Fn(SourceId) -> Action| Repair::of(group.iter().map(|(view, _)| action(view.position)).collect());
-    let editable = group.iter().all(|(view, _)| view.source.is_editable());
-    let remedy = |consequence: &str, repair| Remedy::new(Strategy::Correct, reported.help, consequence, repair);
-    match defect {
-        Defect::Bom
-        | Defect::HeaderRow
-        | Defect::TitleRow
-        | Defect::BlankLine
-        | Defect::TrailingSpace
-        | Defect::FloatLabel
-        | Defect::QuotedLabel
-            if editable =>
-        {
-            Some(remedy("no label changes its value", for_each(&|source| Action::Tidy { source, defect })))
-        }
-        Defect::GreyAsColour if matches!(group[0].0.source.format, Format::Mask(_)) => {
-            Some(remedy("no pixel changes its value", for_each(&|source| Action::Reindex { source })))
-        }
-        Defect::ColourMask => {
-            Some(remedy("each colour becomes a class", Repair::NeedsMap(vec!["#RRGGBB=INDEX".to_owned()])))
-        }
-        _ => None,
+
+    let sources = group.iter().map(|sighting| sighting.view.position);
+    let remedy = |consequence: &str, repair| Some(Remedy::new(Strategy::Correct, reported.help, consequence, repair));
+
+    if is_spelling(defect) && group.iter().all(|sighting| sighting.view.source.is_editable()) {
+        let actions = sources.map(|source| Action::Tidy { source, defect }).collect();
+        return remedy("no label changes its value", Repair::of(actions));
     }
+    if defect == Defect::GreyAsColour && group[0].view.is_mask() {
+        let actions = sources.map(|source| Action::Reindex { source }).collect();
+        return remedy("no pixel changes its value", Repair::of(actions));
+    }
+    if defect == Defect::ColourMask {
+        return remedy("each colour becomes a class", Repair::NeedsMap(vec!["#RRGGBB=INDEX".to_owned()]));
+    }
+    None
+}
+
+/// Whether a defect lies only in how the file is written, so that mending it changes no label.
+fn is_spelling(defect: Defect) -> bool {
+    use Defect::{BlankLine, Bom, FloatLabel, HeaderRow, QuotedLabel, TitleRow, TrailingSpace};
+    matches!(defect, Bom | HeaderRow | TitleRow | BlankLine | TrailingSpace | FloatLabel | QuotedLabel)
 }

@@ -1,4 +1,4 @@
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use super::Evidence;
@@ -15,39 +15,60 @@ pub static RULE: Rule = Rule {
     defects: &[],
 };
 
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Image<'a> {
+    split: &'a str,
+    path: &'a Path,
+}
+
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Twins<'a> {
+    first: Image<'a>,
+    copy: Image<'a>,
+}
+
+impl Twins<'_> {
+    fn described(&self) -> String {
+        let Self { first, copy } = self;
+        format!("{} in {} is {} in {}", paths::shown(copy.path), copy.split, paths::shown(first.path), first.split)
+    }
+}
+
 pub fn check(evidence: &Evidence) -> Vec<Finding> {
-    let mut copies: BTreeMap<_, Vec<(&str, &Path)>> = BTreeMap::new();
+    let (across, within): (Vec<_>, Vec<_>) =
+        twins(evidence).into_iter().partition(|twins| twins.first.split != twins.copy.split);
+
+    let mut findings = Vec::new();
+    findings.extend(finding(&across, "an image is in two splits", "keep each image in one split"));
+    findings.extend(finding(&within, "an image is in its split twice", "keep one copy"));
+    findings
+}
+
+fn twins<'a>(evidence: &Evidence<'a>) -> Vec<Twins<'a>> {
+    let mut by_digest: BTreeMap<_, BTreeSet<Image>> = BTreeMap::new();
     for view in &evidence.views {
-        view.tally
-            .digests
-            .iter()
-            .for_each(|(digest, path)| copies.entry(digest).or_default().push((&view.source.split, path)));
+        for (digest, path) in &view.tally.digests {
+            by_digest.entry(digest).or_default().insert(Image { split: &view.source.split, path });
+        }
     }
-    let mut pairs = Vec::new();
-    for group in copies.values_mut() {
-        group.sort_unstable();
-        group.dedup();
-        pairs.extend(group.windows(2).map(|pair| (pair[0], pair[1])));
+
+    let mut twins = Vec::new();
+    for images in by_digest.values() {
+        for (first, copy) in images.iter().zip(images.iter().skip(1)) {
+            twins.push(Twins { first: *first, copy: *copy });
+        }
     }
-    pairs.sort_unstable();
-    let (across, within): (Vec<_>, Vec<_>) = pairs.into_iter().partition(|(first, copy)| first.0 != copy.0);
-    let groups = [
-        (across, "an image is in two splits", "keep each image in one split"),
-        (within, "an image is in its split twice", "keep one copy"),
-    ];
-    let findings = groups.into_iter().filter_map(|(pairs, message, help)| {
-        let described = |(first, copy): &((&str, &Path), (&str, &Path))| {
-            format!("{} in {} is {} in {}", paths::shown(copy.1), copy.0, paths::shown(first.1), first.0)
-        };
-        let found = Some(format!("{}; {}", counted(pairs.len() as u64, "copy"), described(pairs.first()?)));
-        let places = pairs.iter().take(limits::LOCATIONS).map(|pair| Place::file(pair.1.1).noted(described(pair)));
-        let originals = pairs.iter().take(limits::LOCATIONS).map(|pair| Place::file(pair.0.1));
-        Some(
-            Finding { count: pairs.len() as u64, found, ..Finding::new(&RULE, Effect::Warning, message) }
-                .at(places)
-                .related(originals)
-                .help(help),
-        )
-    });
-    findings.collect()
+    twins.sort_unstable();
+    twins
+}
+
+fn finding(twins: &[Twins], message: &str, help: &str) -> Option<Finding> {
+    let count = twins.len() as u64;
+    let found = format!("{}; {}", counted(count, "copy"), twins.first()?.described());
+
+    let shown = &twins[..twins.len().min(limits::LOCATIONS)];
+    let finding = Finding::new(&RULE, Effect::Warning, message)
+        .at(shown.iter().map(|twins| Place::file(twins.copy.path).noted(twins.described())))
+        .related(shown.iter().map(|twins| Place::file(twins.first.path)));
+    Some(Finding { count, ..finding }.found(found).help(help))
 }

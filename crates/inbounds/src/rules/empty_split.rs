@@ -1,7 +1,7 @@
-use super::evidence::Fault;
+use super::evidence::{Fault, Label};
 use super::{Evidence, View};
 use crate::finding::{Effect, Finding, Place, Rule, Topic};
-use crate::plan::Skip;
+use crate::plan::{Format, Skip};
 use crate::util::paths;
 
 pub static RULE: Rule = Rule {
@@ -13,49 +13,64 @@ pub static RULE: Rule = Rule {
     defects: &[],
 };
 
-fn keeps_any(view: &View) -> bool {
-    let dropped = |fault: &Fault| {
-        fault.outcome().effect == Effect::SilentError
-            && matches!(fault, Fault::Unmapped(..) | Fault::Beyond(crate::plan::Limit { gate: true, .. }, _))
-    };
-    let kept = |label: &super::evidence::Label| match &label.fault {
-        Some(fault) => !dropped(fault),
-        None => label.index.is_some() && matches!(label.key.skip, None | Some(Skip::EmptyBox | Skip::Replaced)),
-    };
-    // Images without labels still train as background, where whole images are what the loader drops.
-    view.labels.iter().any(kept) || (view.tally.dropped_images > 0 && view.tally.dropped_images < view.tally.images)
+pub fn check(evidence: &Evidence) -> Vec<Finding> {
+    let mut findings = Vec::new();
+    for view in &evidence.views {
+        if view.is_complete() && !keeps_any(view) && !view.field.may_be_absent {
+            findings.push(finding(evidence, view));
+        }
+    }
+    findings
 }
 
-pub fn check(evidence: &Evidence) -> Vec<Finding> {
-    let empty =
-        evidence.views.iter().filter(|view| view.is_complete() && !keeps_any(view) && !view.field.may_be_absent);
-    let findings = empty.map(|view| {
-        let (source, path) = (view.source, view.source.files.path());
-        let message = match view.tally.total {
-            0 => format!("no labels were found in {}", paths::shown(path)),
-            _ => format!("the loader drops every label of the {} split", source.split),
-        };
-        let alone = !evidence.views.iter().any(|other| {
-            other.source.field == source.field && other.source.trains == source.trains && keeps_any(other)
-        });
-        let only_backgrounds = !source.trains
-            && view.tally.total == 0
-            && view.tally.images > 0
-            && matches!(&source.format, crate::plan::Format::Yolo(rules) if rules.drops_image);
-        let any_label = evidence.views.iter().any(|other| other.tally.total > 0);
-        let finding = match source.when_empty.clone().filter(|_| alone && !only_backgrounds) {
-            Some(outcome) => Finding::of(&RULE, message, outcome),
-            None if view.tally.total == 0 && (source.trains || !any_label) => {
-                Finding::new(&RULE, Effect::Unknown, message)
-            }
-            None => Finding::new(&RULE, Effect::Warning, message),
-        };
-        let help = if view.tally.total == 0 {
-            "check the path, and the names and suffixes of the files"
-        } else {
-            "repair what the other findings report"
-        };
-        finding.at([Place::file(path)]).help(help)
-    });
-    findings.collect()
+fn finding(evidence: &Evidence, view: &View) -> Finding {
+    let (source, path) = (view.source, view.source.files.path());
+    let has_none = view.tally.total == 0;
+    let (message, help) = if has_none {
+        let message = format!("no labels were found in {}", paths::shown(path));
+        (message, "check the path, and the names and suffixes of the files")
+    } else {
+        let message = format!("the loader drops every label of the {} split", source.split);
+        (message, "repair what the other findings report")
+    };
+
+    let others_have_none = evidence.views.iter().all(|other| other.tally.total == 0);
+    let finding = if let Some(outcome) = &source.when_empty
+        && !is_joined_by_another(evidence, view)
+        && !is_only_backgrounds(view)
+    {
+        Finding::of(&RULE, message, outcome.clone())
+    } else if has_none && (source.trains || others_have_none) {
+        Finding::new(&RULE, Effect::Unknown, message)
+    } else {
+        Finding::new(&RULE, Effect::Warning, message)
+    };
+    finding.at([Place::file(path)]).help(help)
+}
+
+/// Whether another source gives the same dataset some labels.
+fn is_joined_by_another(evidence: &Evidence, view: &View) -> bool {
+    let is_same_dataset =
+        |other: &View| other.source.field == view.source.field && other.source.trains == view.source.trains;
+    evidence.views.iter().any(|other| is_same_dataset(other) && keeps_any(other))
+}
+
+/// A loader that drops whole images evaluates on images without labels.
+fn is_only_backgrounds(view: &View) -> bool {
+    let drops_images = matches!(&view.source.format, Format::Yolo(rules) if rules.drops_image);
+    drops_images && !view.source.trains && view.tally.total == 0 && view.tally.images > 0
+}
+
+fn keeps_any(view: &View) -> bool {
+    // Images without labels still train as background, where whole images are what the loader drops.
+    let keeps_an_image = view.tally.dropped_images > 0 && view.tally.dropped_images < view.tally.images;
+    keeps_an_image || view.labels.iter().any(is_kept)
+}
+
+fn is_kept(label: &Label) -> bool {
+    match &label.fault {
+        None => label.index.is_some() && matches!(label.key.skip, None | Some(Skip::EmptyBox | Skip::Replaced)),
+        Some(Fault::Beyond(limit, _)) if !limit.gate => true,
+        Some(fault) => fault.outcome().effect != Effect::SilentError,
+    }
 }

@@ -2,9 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::route::{Route, Unmapped};
 use crate::finding::SourceId;
-use crate::plan::{Field, Limit, Outcome, Plan, Skip, Source, Step, Wanted, silent};
-use crate::scan::{Category, Key, Stat, Tally};
+use crate::plan::{Field, Format, Limit, Outcome, Plan, Skip, Source, Step, silent};
+use crate::scan::{Key, Stat, Tally};
 
 pub struct Evidence<'a> {
     pub plan: &'a Plan,
@@ -13,6 +14,7 @@ pub struct Evidence<'a> {
     pub dormant: Vec<View<'a>>,
 }
 
+/// One split's labels for one field.
 pub struct View<'a> {
     pub position: SourceId,
     pub source: &'a Source,
@@ -20,10 +22,10 @@ pub struct View<'a> {
     pub tally: &'a Tally,
     /// In ascending order of stored value.
     pub labels: Vec<Label<'a>>,
-    /// For each step that depends on the file's categories, the table that it comes to.
-    tables: Vec<BTreeMap<i64, Option<i64>>>,
+    route: Route<'a>,
 }
 
+/// One stored value, however many records hold it.
 pub struct Label<'a> {
     pub key: Key,
     pub stat: &'a Stat,
@@ -44,20 +46,44 @@ impl Fault<'_> {
     }
 }
 
-impl Label<'_> {
+impl<'a> Label<'a> {
     /// Whether it is meant to be learnt, though its row or image may be dropped by mistake.
     pub fn is_meant(&self) -> bool {
         matches!(self.key.skip, None | Some(Skip::DroppedImage | Skip::DroppedRow | Skip::MissingFile))
+    }
+
+    pub fn is_ignored_by(&self, field: &Field) -> bool {
+        self.index.is_some_and(|index| field.ignores(index))
+    }
+
+    /// The limit that its index lies outside of.
+    pub fn passed_limit(&self) -> Option<&'a Limit> {
+        let Some(Fault::Beyond(limit, _)) = self.fault else { return None };
+        let is_outside = !(0..limit.size).contains(&self.index?);
+        is_outside.then_some(limit)
+    }
+}
+
+/// One field, with the splits that feed it.
+pub struct Feed<'v, 'a> {
+    pub field: &'a Field,
+    pub views: Vec<&'v View<'a>>,
+}
+
+impl Feed<'_, '_> {
+    pub fn is_faultless(&self) -> bool {
+        self.views.iter().flat_map(|view| &view.labels).all(|label| label.fault.is_none())
     }
 }
 
 impl<'a> Evidence<'a> {
     pub fn new(plan: &'a Plan, tallies: &'a [Tally]) -> Self {
-        let views = plan.sources.iter().zip(tallies).enumerate();
-        let views = views
-            .map(|(position, (source, tally))| View::new(SourceId(position), source, plan.field(source.field), tally));
-        let (dormant, views) = views.partition(|view| view.source.dormant);
-        Self { plan, views, dormant }
+        let mut evidence = Self { plan, views: Vec::new(), dormant: Vec::new() };
+        for (position, (source, tally)) in plan.sources.iter().zip(tallies).enumerate() {
+            let view = View::new(SourceId(position), source, plan.field(source.field), tally);
+            if source.dormant { evidence.dormant.push(view) } else { evidence.views.push(view) }
+        }
+        evidence
     }
 
     /// Every view, the dormant ones last.
@@ -65,137 +91,79 @@ impl<'a> Evidence<'a> {
         self.views.iter().chain(&self.dormant)
     }
 
-    /// Each field with the views that feed it.
-    pub fn by_field(&self) -> impl Iterator<Item = (&'a Field, Vec<&View<'a>>)> {
-        let views_of = |id| self.views.iter().filter(|view| view.source.field == id).collect::<Vec<_>>();
-        self.plan.field_ids().map(move |id| (self.plan.field(id), views_of(id))).filter(|(_, views)| !views.is_empty())
+    /// Each field that some split feeds.
+    pub fn by_field(&self) -> Vec<Feed<'_, 'a>> {
+        let mut feeds = Vec::new();
+        for id in self.plan.field_ids() {
+            let views: Vec<_> = self.views.iter().filter(|view| view.source.field == id).collect();
+            if !views.is_empty() {
+                feeds.push(Feed { field: self.plan.field(id), views });
+            }
+        }
+        feeds
     }
 
     /// The same for classes alone, and only where every label was read and kept.
-    pub fn complete_classes(&self) -> impl Iterator<Item = (&'a Field, Vec<&View<'a>>)> {
-        self.by_field().filter(|(field, views)| {
-            field.is_class && views.iter().all(|view| view.is_complete() && view.tally.elided() == 0)
-        })
-    }
-}
+    pub fn complete_classes(&self) -> Vec<Feed<'_, 'a>> {
+        let is_whole = |view: &&View| view.is_complete() && view.tally.elided() == 0;
 
-impl Wanted {
-    pub fn includes(&self, name: &str) -> bool {
-        self.names.is_empty()
-            || self.names.iter().any(|wanted| wanted.name == name || (self.as_substrings && wanted.name.contains(name)))
+        let mut feeds = self.by_field();
+        feeds.retain(|feed| feed.field.is_class && feed.views.iter().all(is_whole));
+        feeds
     }
-
-    /// The wanted names that no category has.
-    pub fn unmatched(&self, categories: &[Category]) -> Vec<usize> {
-        let matched = |name: &String| {
-            categories
-                .iter()
-                .any(|category| category.name == *name || (self.as_substrings && name.contains(&category.name)))
-        };
-        (0..self.names.len()).filter(|position| !matched(&self.names[*position].name)).collect()
-    }
-}
-
-fn table_of(step: &Step, categories: &[Category]) -> BTreeMap<i64, Option<i64>> {
-    let mut table: BTreeMap<_, _> = categories.iter().map(|category| (category.id, None)).collect();
-    let mut kept: Vec<_> = match step {
-        Step::SortedCategories { left_out, .. } => {
-            categories.iter().map(|category| category.id).filter(|id| !left_out.contains(id)).collect()
-        }
-        Step::NamedCategories(wanted) => {
-            categories.iter().filter(|category| wanted.includes(&category.name)).map(|category| category.id).collect()
-        }
-        Step::ListedCategories { names, .. } => {
-            let position =
-                |category: &Category| names.iter().position(|name| *name == category.name).map(|at| at as i64);
-            return categories.iter().map(|category| (category.id, position(category))).collect();
-        }
-        _ => return BTreeMap::new(),
-    };
-    if let Step::SortedCategories { .. } = step {
-        kept.sort_unstable();
-    }
-    // A repeated id takes two positions and maps to the later one.
-    table.extend(kept.into_iter().zip((0..).map(Some)));
-    table
 }
 
 impl<'a> View<'a> {
     fn new(position: SourceId, source: &'a Source, field: &'a Field, tally: &'a Tally) -> Self {
-        let tables = source.steps.iter().map(|step| table_of(step, &tally.categories)).collect();
-        let mut view = Self { position, source, field, tally, labels: Vec::new(), tables };
+        let route = Route::new(&source.steps, tally);
+        let mut view = Self { position, source, field, tally, labels: Vec::new(), route };
+
         view.labels = tally.labels.iter().map(|(key, stat)| view.label(*key, stat)).collect();
         view.labels.sort_unstable_by_key(|label| label.key);
         view
     }
 
     fn label(&self, key: Key, stat: &'a Stat) -> Label<'a> {
-        let looked_up = key.skip.is_none_or(|skip| self.source.late_skips.contains(&skip));
-        match self.through_steps(key.seen) {
-            Ok(index) => Label {
-                key,
-                stat,
-                index,
-                fault: index.filter(|_| key.skip.is_none()).and_then(|index| self.judge(index)),
-            },
-            Err(fault) => Label { key, stat, index: None, fault: looked_up.then_some(fault) },
+        let mut label = Label { key, stat, index: None, fault: None };
+
+        match self.route.follow(key.seen) {
+            Ok(index) => {
+                label.index = index;
+                if key.skip.is_none() {
+                    label.fault = index.and_then(|index| self.judge(index));
+                }
+            }
+            Err(Unmapped { step, outcome }) => {
+                let is_looked_up = key.skip.is_none_or(|skip| self.source.late_skips.contains(&skip));
+                if is_looked_up {
+                    label.fault = Some(Fault::Unmapped(step, outcome));
+                }
+            }
         }
+        label
     }
 
     pub fn index_of(&self, stored: i64) -> Option<i64> {
-        self.through_steps(stored).ok().flatten()
+        self.route.follow(stored).ok().flatten()
     }
 
     /// Whether all its labels were read.
     pub fn is_complete(&self) -> bool {
-        !self.tally.defects.keys().any(|defect| defect.hides_labels())
+        self.tally.is_complete()
     }
 
-    fn through_steps(&self, mut value: i64) -> Result<Option<i64>, Fault<'a>> {
-        for (step, table) in self.source.steps.iter().zip(&self.tables) {
-            let unmapped = |outcome: &Outcome| Fault::Unmapped(step, outcome.clone());
-            let next = match step {
-                Step::Table { entries, missing, .. } => *entries.get(&value).ok_or_else(|| unmapped(missing))?,
-                // The categories may lie in the part of the file that could not be read.
-                Step::SortedCategories { .. } | Step::ListedCategories { .. } | Step::NamedCategories(_)
-                    if table.is_empty() && !self.is_complete() =>
-                {
-                    None
-                }
-                Step::SortedCategories { missing, .. } | Step::ListedCategories { missing, .. } => {
-                    *table.get(&value).ok_or_else(|| unmapped(missing))?
-                }
-                Step::NamedCategories(wanted) => match table.get(&value) {
-                    Some(Some(index)) => Some(*index),
-                    Some(None) if !wanted.by_default && wanted.unmatched(&self.tally.categories).is_empty() => None,
-                    _ => return Err(unmapped(&silent("these boxes are dropped without a message"))),
-                },
-                Step::Replace(table) => Some(table.get(&value).copied().unwrap_or(value)),
-                Step::ReduceZero(_) => Some(if value == 0 || value == 255 { 255 } else { value.saturating_sub(1) }),
-                Step::Offset(offset) => Some(value.saturating_add(*offset)),
-                Step::LowestByte => Some(value & 255),
-                Step::Merged => Some(value.min(0)),
-                Step::Constant(constant) => Some(*constant),
-            };
-            let Some(next) = next else { return Ok(None) };
-            value = next;
-        }
-        Ok(Some(value))
+    pub fn is_mask(&self) -> bool {
+        matches!(self.source.format, Format::Mask(_))
     }
 
+    /// The worst that any limit makes of an index.
     pub fn judge(&self, index: i64) -> Option<Fault<'a>> {
         let mut worst: Option<Fault> = None;
-        for limit in self.field.limits.iter().filter(|limit| !(limit.evaluation_only && self.source.trains)) {
-            let zone = limit.zones.iter().find(|zone| zone.indices.contains(&index)).map(|zone| &zone.outcome);
-            let (inside, ignored) = ((0..limit.size).contains(&index), limit.ignored.contains(&index));
-            let outcome = match zone {
-                Some(outcome) if limit.gate => return Some(Fault::Beyond(limit, outcome.clone())),
-                Some(outcome) if self.source.has_loss => outcome.clone(),
-                _ if inside || ignored => continue,
-                _ if limit.gate => return Some(Fault::Beyond(limit, limit.beyond.clone())),
-                _ if self.source.has_loss => limit.beyond.clone(),
-                _ => silent("evaluation raises nothing, but the model can never predict it, so the score is wrong"),
-            };
+        for limit in &self.field.limits {
+            let Some(outcome) = self.outcome_at(limit, index) else { continue };
+            if limit.gate {
+                return Some(Fault::Beyond(limit, outcome));
+            }
             if worst.as_ref().is_none_or(|fault| fault.outcome().effect < outcome.effect) {
                 worst = Some(Fault::Beyond(limit, outcome));
             }
@@ -203,14 +171,29 @@ impl<'a> View<'a> {
         worst
     }
 
-    /// The name of a stored value: the data's own, else the config's.
-    pub fn name_of(&self, stored: i64, index: Option<i64>) -> Option<&'a str> {
-        let declared =
-            self.tally.categories.iter().rev().find(|category| category.id == stored).map(|category| &category.name);
-        declared
-            .or_else(|| self.field.names.get(usize::try_from(index?).ok()?))
-            .map(String::as_str)
-            .filter(|name| !name.is_empty())
+    fn outcome_at(&self, limit: &Limit, index: i64) -> Option<Outcome> {
+        if limit.evaluation_only && self.source.trains {
+            return None;
+        }
+
+        let is_applied = limit.gate || self.source.has_loss;
+        if is_applied && let Some(zone) = limit.zones.iter().find(|zone| zone.indices.contains(&index)) {
+            return Some(zone.outcome.clone());
+        }
+        if (0..limit.size).contains(&index) || limit.ignored.contains(&index) {
+            return None;
+        }
+
+        if is_applied {
+            return Some(limit.beyond.clone());
+        }
+        Some(silent("evaluation raises nothing, but the model can never predict it, so the score is wrong"))
+    }
+
+    /// The name that the data gives a stored value.
+    pub fn name_of(&self, stored: i64) -> Option<&'a str> {
+        let category = self.tally.categories.iter().rfind(|category| category.id == stored)?;
+        (!category.name.is_empty()).then_some(category.name.as_str())
     }
 
     /// The names of the file's categories, in the order of their ids.
@@ -222,29 +205,34 @@ impl<'a> View<'a> {
 
     /// The stored values that are meant to be learnt, without the ignored ones.
     pub fn used(&self) -> BTreeSet<i64> {
-        let counts = |label: &&Label| label.is_meant() && !label.index.is_some_and(|index| self.field.ignores(index));
-        self.labels.iter().filter(counts).map(|label| label.key.stored).collect()
+        let learnt = self.labels.iter().filter(|label| label.is_meant() && !label.is_ignored_by(self.field));
+        learnt.map(|label| label.key.stored).collect()
     }
 
     /// How many labels reach the model at each index, ignored ones aside.
     pub fn counts(&self) -> BTreeMap<i64, u64> {
         let mut counts = BTreeMap::new();
-        for label in self.labels.iter().filter(|label| label.key.skip.is_none()) {
-            if let Some(index) = label.index.filter(|index| !self.field.ignores(*index)) {
+        for label in &self.labels {
+            let Some(index) = label.index else { continue };
+            if label.key.skip.is_none() && !self.field.ignores(index) {
                 *counts.entry(index).or_default() += label.stat.count;
             }
         }
         counts
     }
 
-    /// The classes that exist by declaration: each index with its name.
+    /// The classes that the data declares, or else the config: each index with its name.
     pub fn declared(&self) -> BTreeMap<i64, &'a str> {
-        let listed = self
-            .tally
-            .categories
-            .iter()
-            .filter_map(|category| Some((self.index_of(category.id)?, category.name.as_str())));
-        let own: BTreeMap<_, _> = listed.collect();
-        if own.is_empty() { (0..).zip(self.field.names.iter().map(String::as_str)).collect() } else { own }
+        let mut declared = BTreeMap::new();
+        for category in &self.tally.categories {
+            if let Some(index) = self.index_of(category.id) {
+                declared.insert(index, category.name.as_str());
+            }
+        }
+
+        if declared.is_empty() {
+            declared.extend((0..).zip(self.field.names.iter().map(String::as_str)));
+        }
+        declared
     }
 }

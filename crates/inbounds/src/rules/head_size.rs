@@ -1,4 +1,4 @@
-use super::Evidence;
+use super::{Evidence, Feed};
 use crate::finding::{Effect, Finding, Rule, Topic};
 use crate::util::words::counted;
 
@@ -12,16 +12,18 @@ pub static RULE: Rule = Rule {
 };
 
 pub fn check(evidence: &Evidence) -> Vec<Finding> {
-    let findings = evidence.complete_classes().filter_map(|(field, views)| {
-        let head = field.limits.iter().find(|limit| limit.is_head)?;
-        let declared = views[0].declared();
-        let (count, needed) = (declared.len() as u64, declared.last_key_value()?.0.saturating_add(1));
-        let faultless = views.iter().flat_map(|view| &view.labels).all(|label| label.fault.is_none());
-        (faultless && needed != head.size && count as i64 != head.size).then(|| {
-            let message = format!("{} for {}", head.holder, counted(count, "declared class"));
-            let finding = Finding::new(&RULE, Effect::Warning, message).at_first(head.setting.places());
-            finding.help(format!("{needed} would hold them all exactly"))
-        })
-    });
-    findings.collect()
+    evidence.complete_classes().iter().filter_map(differs_from_declared).collect()
+}
+
+fn differs_from_declared(feed: &Feed) -> Option<Finding> {
+    let head = feed.field.limits.iter().find(|limit| limit.is_head)?;
+    let declared = feed.views[0].declared();
+    let needed = declared.keys().next_back()?.saturating_add(1);
+    if !feed.is_faultless() || head.size == needed || head.size == declared.len() as i64 {
+        return None;
+    }
+
+    let message = format!("{} for {}", head.holder, counted(declared.len() as u64, "declared class"));
+    let finding = Finding::new(&RULE, Effect::Warning, message).at_first(head.setting.places());
+    Some(finding.help(format!("{needed} would hold them all exactly")))
 }

@@ -1,9 +1,11 @@
 use std::collections::BTreeSet;
 
-use super::evidence::{Fault, Label};
-use super::{Evidence, View, diagnosis, faulty_labels};
+use super::evidence::Label;
+use super::faulty_labels::{self, Culprits};
+use super::{Evidence, Feed, View, diagnosis};
 use crate::finding::{Finding, Rule, Topic};
-use crate::plan::{Field, Limit};
+use crate::plan::{Limit, Step};
+use crate::util::paths;
 use crate::util::words::listed;
 
 pub static RULE: Rule = Rule {
@@ -18,63 +20,63 @@ pub static RULE: Rule = Rule {
     defects: &[],
 };
 
-fn passed_limit<'a>(label: &Label<'a>) -> Option<&'a Limit> {
-    match label.fault {
-        Some(Fault::Beyond(limit, _)) if label.index.is_some_and(|index| !(0..limit.size).contains(&index)) => {
-            Some(limit)
-        }
-        _ => None,
+pub fn check(evidence: &Evidence) -> Vec<Finding> {
+    let mut findings = Vec::new();
+    for feed in evidence.by_field() {
+        findings.extend(beyond_a_limit(evidence, &feed).or_else(|| unjudged(&feed)));
+    }
+    findings
+}
+
+fn beyond_a_limit(evidence: &Evidence, feed: &Feed) -> Option<Finding> {
+    let culprits = faulty_labels::select(&feed.views, |_, label| label.passed_limit().is_some());
+    let passed = culprits.iter().filter_map(|culprit| culprit.label.passed_limit());
+    let limit = passed.min_by_key(|limit| limit.size)?;
+    let outcome = faulty_labels::outcome(&culprits)?;
+
+    let valid = valid_indices(limit);
+    let note = |label: &Label| match label.index {
+        Some(index) if index != label.key.stored => format!("{} becomes index {index}; {valid}", label.key.stored),
+        _ => valid.clone(),
+    };
+
+    let mut finding = faulty_labels::finding(&RULE, message(&culprits, limit), outcome, &culprits, note);
+    finding.limit = Some(format!("{}, from {}", limit.size, limit.setting.described()));
+    Some(diagnosis::explain(finding.related(limit.setting.places()), evidence, feed, &culprits))
+}
+
+fn message(culprits: &Culprits, limit: &Limit) -> String {
+    let values = faulty_labels::values(culprits);
+    let indices: BTreeSet<_> = culprits.iter().filter_map(|culprit| culprit.label.index).collect();
+
+    let mut subject = faulty_labels::subject(culprits);
+    if indices != values {
+        subject += &format!(", read as {},", listed(indices));
+    }
+    let verb = if values.len() > 1 { "do" } else { "does" };
+    format!("{subject} {verb} not fit {}", limit.holder)
+}
+
+fn valid_indices(limit: &Limit) -> String {
+    let last = limit.size.saturating_sub(1);
+    match limit.ignored.first() {
+        Some(ignored) => format!("valid indices are 0 to {last}, and {ignored} is ignored"),
+        None if last == 0 => "the only valid index is 0".to_owned(),
+        None => format!("valid indices are 0 to {last}"),
     }
 }
 
-pub fn check(evidence: &Evidence) -> Vec<Finding> {
-    evidence
-        .by_field()
-        .filter_map(|(field, views)| finding(evidence, field, &views).or_else(|| unjudged(&views)))
-        .collect()
-}
+fn unjudged(feed: &Feed) -> Option<Finding> {
+    let view = feed.views.iter().find(|view| view.tally.elided() > 0 && !ends_vouch_for_middle(view))?;
 
-fn finding(evidence: &Evidence, field: &Field, views: &[&View]) -> Option<Finding> {
-    let culprits = faulty_labels::select(views, |_, label| passed_limit(label).is_some());
-    let limit = culprits.iter().filter_map(|(_, label)| passed_limit(label)).min_by_key(|limit| limit.size)?;
-    let verb = if faulty_labels::values(&culprits).len() > 1 { "do" } else { "does" };
-    let indices: BTreeSet<_> = culprits.iter().filter_map(|(_, label)| label.index).collect();
-    let read_as = if indices == faulty_labels::values(&culprits) {
-        String::new()
-    } else {
-        format!(", read as {},", listed(indices))
-    };
-    let message = format!("{}{read_as} {verb} not fit {}", faulty_labels::subject(&culprits), limit.holder);
-    let valid = match (limit.size, limit.ignored.first()) {
-        (1, None) => "the only valid index is 0".to_owned(),
-        (size, None) => format!("valid indices are 0 to {}", size.saturating_sub(1)),
-        (size, Some(ignored)) => format!("valid indices are 0 to {}, and {ignored} is ignored", size.saturating_sub(1)),
-    };
-    let note = |label: &Label| match label.index.filter(|index| *index != label.key.stored) {
-        Some(index) => format!("{} becomes index {index}; {valid}", label.key.stored),
-        None => valid.clone(),
-    };
-    let mut finding = faulty_labels::finding(&RULE, message, faulty_labels::outcome(&culprits)?, &culprits, note);
-    finding.limit = Some(format!("{}, from {}", limit.size, limit.setting.described()));
-    Some(diagnosis::explain(finding.related(limit.setting.places()), evidence, field, views, &culprits))
-}
-
-/// Where values are too many to keep, those in the middle are vouched for only by the ones on each side of them.
-fn unjudged(views: &[&View]) -> Option<Finding> {
-    use crate::plan::Step;
-    let in_order = |view: &View| {
-        view.source.steps.iter().all(|step| matches!(step, Step::Offset(_) | Step::Constant(_) | Step::Merged))
-    };
-    let ends_are_judged = |view: &View| {
-        let middle = view.labels.len() / 2;
-        [&view.labels[..middle], &view.labels[middle..]]
-            .iter()
-            .all(|half| half.iter().all(|label| label.key.skip.is_none()))
-    };
-    let view = views.iter().find(|view| view.tally.elided() > 0 && !(in_order(view) && ends_are_judged(view)))?;
-    let message = format!(
-        "{} has too many distinct labels to take each through the framework's steps",
-        crate::util::paths::shown(view.source.files.path())
-    );
+    let path = paths::shown(view.source.files.path());
+    let message = format!("{path} has too many distinct labels to take each through the framework's steps");
     Some(Finding::unresolved(message, "check the stored values directly, with --num-classes and no framework"))
+}
+
+/// Where values are too many to keep, only the lowest and highest are. They speak for the rest if the steps keep
+/// their order, and all of them were judged.
+fn ends_vouch_for_middle(view: &View) -> bool {
+    let keeps_order = |step: &Step| matches!(step, Step::Offset(_) | Step::Constant(_) | Step::Merged);
+    view.source.steps.iter().all(keeps_order) && view.labels.iter().all(|label| label.key.skip.is_none())
 }

@@ -4,6 +4,7 @@ mod defects;
 mod diagnosis;
 mod evidence;
 mod faulty_labels;
+mod route;
 mod summary;
 
 pub mod box_outside_image;
@@ -41,7 +42,7 @@ pub mod unusual_box;
 
 use std::cmp::Reverse;
 
-pub use evidence::{Evidence, View};
+pub use evidence::{Evidence, Feed, View};
 
 use crate::finding::{Finding, Report, Rule, basic_rules};
 
@@ -118,7 +119,7 @@ pub fn report(evidence: &Evidence, rules: &[&'static Rule]) -> Report {
         framework: plan.framework,
         num_classes: plan.num_classes,
         findings,
-        fields: evidence.by_field().map(|(field, views)| summary::of_field(field, &views)).collect(),
+        fields: evidence.by_field().iter().map(summary::of_field).collect(),
         notes: plan.notes.clone(),
         strict: false,
         hides_errors: false,

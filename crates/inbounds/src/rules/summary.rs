@@ -2,11 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use super::View;
+use super::{Feed, View};
 use crate::finding::{Class, FieldSummary, SplitSummary};
-use crate::plan::Field;
 
-pub fn of_field(field: &Field, views: &[&View]) -> FieldSummary {
+pub fn of_field(Feed { field, views }: &Feed) -> FieldSummary {
     let smallest = field.limits.iter().min_by_key(|limit| (limit.size, !limit.is_head));
     FieldSummary {
         noun: field.noun.clone(),

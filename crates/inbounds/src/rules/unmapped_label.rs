@@ -1,7 +1,7 @@
-use super::evidence::{Fault, Label};
-use super::faulty_labels::{self, Culprits};
-use super::{Evidence, View, diagnosis};
-use crate::finding::{Finding, Rule, Topic};
+use super::evidence::Fault;
+use super::faulty_labels::{self, Culprit, Culprits};
+use super::{Evidence, Feed, diagnosis};
+use crate::finding::{Finding, Remedy, Rule, Topic};
 use crate::plan::{Step, Wanted, WantedName};
 use crate::util::words::{listed, quoted};
 
@@ -16,67 +16,86 @@ pub static RULE: Rule = Rule {
     defects: &[],
 };
 
-fn failed_step<'a>(label: &Label<'a>) -> Option<&'a Step> {
-    if let Some(Fault::Unmapped(step, _)) = label.fault { Some(step) } else { None }
-}
+/// How alike two names must be, from 0 to 1, for one to pass as a misspelling of the other.
+const ALIKE: f64 = 0.7;
 
 pub fn check(evidence: &Evidence) -> Vec<Finding> {
-    let findings = evidence.by_field().filter_map(|(field, views)| {
-        let culprits = faulty_labels::select(&views, |_, label| failed_step(label).is_some());
-        let (view, label) = culprits.first()?;
-        let verb = if faulty_labels::values(&culprits).len() > 1 { "are" } else { "is" };
-        let outcome = faulty_labels::outcome(&culprits)?;
-        let lacking_from = |place: &str| {
-            let message = format!("{} {verb} not in {place}", faulty_labels::subject(&culprits));
-            faulty_labels::finding(&RULE, message, outcome.clone(), &culprits, |_| format!("not in {place}"))
-        };
-        let declared = view.tally.categories.iter().any(|category| category.id == label.key.stored);
-        Some(match failed_step(label)? {
-            Step::Table { title, .. } => diagnosis::explain(lacking_from(title), evidence, field, &views, &culprits),
-            Step::NamedCategories(wanted) if declared => {
-                by_name(lacking_from("the configured classes"), wanted, view, &culprits)
-            }
-            _ => {
-                let ids = listed(view.tally.categories.iter().map(|category| category.id));
-                let finding = lacking_from("the file's categories")
-                    .cause(format!("the file declares {}", if ids.is_empty() { "none" } else { &ids }));
-                diagnosis::ask(finding.help("declare it, give these boxes a declared id, or remove them"), &culprits)
-            }
-        })
-    });
-    findings.collect()
+    evidence.by_field().iter().filter_map(|feed| unmapped(evidence, feed)).collect()
 }
 
-fn by_name(finding: Finding, wanted: &Wanted, view: &View, culprits: &Culprits) -> Finding {
-    let dropped: Vec<_> =
-        faulty_labels::values(culprits).into_iter().filter_map(|stored| view.name_of(stored, None)).collect();
+fn unmapped(evidence: &Evidence, feed: &Feed) -> Option<Finding> {
+    let culprits = faulty_labels::select(&feed.views, |_, label| matches!(label.fault, Some(Fault::Unmapped(..))));
+    let Culprit { view, label } = culprits.first()?;
+    let Some(Fault::Unmapped(step, _)) = label.fault else { return None };
+    let is_declared = view.tally.categories.iter().any(|category| category.id == label.key.stored);
+
+    match step {
+        Step::Table { title, .. } => {
+            Some(diagnosis::explain(lacking_from(title, &culprits)?, evidence, feed, &culprits))
+        }
+        Step::NamedCategories(wanted) if is_declared => unwanted(wanted, &culprits),
+        _ => undeclared(&culprits),
+    }
+}
+
+fn lacking_from(list: &str, culprits: &Culprits) -> Option<Finding> {
+    let verb = if faulty_labels::values(culprits).len() > 1 { "are" } else { "is" };
+    let message = format!("{} {verb} not in {list}", faulty_labels::subject(culprits));
+    let outcome = faulty_labels::outcome(culprits)?;
+    Some(faulty_labels::finding(&RULE, message, outcome, culprits, |_| format!("not in {list}")))
+}
+
+fn undeclared(culprits: &Culprits) -> Option<Finding> {
+    let ids = listed(culprits[0].view.tally.categories.iter().map(|category| category.id));
+    let finding = lacking_from("the file's categories", culprits)?
+        .cause(format!("the file declares {}", if ids.is_empty() { "none" } else { &ids }))
+        .help("declare it, give these boxes a declared id, or remove them");
+    Some(diagnosis::ask(finding, culprits))
+}
+
+/// Categories that the file declares, and whose names the config does not ask for.
+fn unwanted(wanted: &Wanted, culprits: &Culprits) -> Option<Finding> {
+    let finding = lacking_from("the configured classes", culprits)?;
+    let view = culprits[0].view;
+    let dropped: Vec<_> = faulty_labels::values(culprits).into_iter().filter_map(|id| view.name_of(id)).collect();
     let names = listed(dropped.iter().map(|name| quoted(name)));
+
     if wanted.by_default {
         let cause = format!("the dataset is given no class names, so the framework's own apply, and they lack {names}");
-        return finding.related(wanted.setting.places()).cause(cause).help(&wanted.help);
+        return Some(finding.related(wanted.setting.places()).cause(cause).help(&wanted.help));
     }
-    let unmatched: Vec<_> =
-        wanted.unmatched(&view.tally.categories).into_iter().map(|position| &wanted.names[position]).collect();
-    let cause = format!(
-        "no category is named {}, and the file has {names}",
-        listed(unmatched.iter().map(|wanted| quoted(&wanted.name)))
-    );
-    let finding = finding.related(unmatched.iter().flat_map(|wanted| wanted.setting.places())).cause(cause);
-    let corrections = unmatched.iter().map(|WantedName { name, setting }| {
-        let mut close = dropped
-            .iter()
-            .filter(|real| strsim::normalized_damerau_levenshtein(&real.to_lowercase(), &name.to_lowercase()) >= 0.7);
-        let real = close.next().filter(|_| close.next().is_none())?;
-        let mut remedy = setting
-            .set_to(serde_json::to_string(real).ok()?, "its boxes are trained on, and later classes move up by one");
-        remedy.summary = format!("write {} for {}", quoted(real), quoted(name));
-        Some(remedy)
-    });
-    match corrections
-        .collect::<Option<Vec<_>>>()
-        .and_then(|remedies| remedies.into_iter().reduce(|all, next| all.and(&next)))
-    {
+
+    let unmatched = wanted.unmatched(&view.tally.categories);
+    let absent = listed(unmatched.iter().map(|wanted| quoted(&wanted.name)));
+    let finding = finding
+        .related(unmatched.iter().flat_map(|wanted| wanted.setting.places()))
+        .cause(format!("no category is named {absent}, and the file has {names}"));
+
+    Some(match respelling_all(&unmatched, &dropped) {
         Some(remedy) => finding.remedy(remedy),
         None => finding.help("copy the class names from the file's categories"),
+    })
+}
+
+fn respelling_all(unmatched: &[&WantedName], real_names: &[&str]) -> Option<Remedy> {
+    let (first, others) = unmatched.split_first()?;
+
+    let mut remedy = respelling(first, real_names)?;
+    for wanted in others {
+        remedy = remedy.and(&respelling(wanted, real_names)?);
     }
+    Some(remedy)
+}
+
+/// Writes the real name for a wanted one, if exactly one is close to it.
+fn respelling(wanted: &WantedName, real_names: &[&str]) -> Option<Remedy> {
+    let likeness =
+        |real: &str| strsim::normalized_damerau_levenshtein(&real.to_lowercase(), &wanted.name.to_lowercase());
+    let close: Vec<_> = real_names.iter().filter(|real| likeness(real) >= ALIKE).collect();
+    let [real] = close[..] else { return None };
+
+    let literal = serde_json::to_string(real).ok()?;
+    let mut remedy = wanted.setting.set_to(literal, "its boxes are trained on, and later classes move up by one");
+    remedy.summary = format!("write {} for {}", quoted(real), quoted(&wanted.name));
+    Some(remedy)
 }

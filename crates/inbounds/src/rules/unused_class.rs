@@ -1,8 +1,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Evidence, View, faulty_labels};
+use super::{Evidence, Feed, View, faulty_labels};
 use crate::finding::{Effect, Finding, Place, Rule, Topic};
-use crate::plan::{Field, harmless};
+use crate::plan::harmless;
 use crate::util::words::{counted, listed, quoted};
 
 pub static RULE: Rule = Rule {
@@ -14,62 +14,93 @@ pub static RULE: Rule = Rule {
     defects: &[],
 };
 
-pub fn check(evidence: &Evidence) -> Vec<Finding> {
-    evidence.complete_classes().flat_map(|(field, views)| for_field(field, &views)).collect()
-}
+const VALUES_LISTED: usize = 1_000;
 
-fn for_field(field: &Field, views: &[&View]) -> Vec<Finding> {
-    let training: Vec<_> = views.iter().filter(|view| view.source.trains).collect();
-    let meant = training.iter().flat_map(|view| &view.labels).filter(|label| label.is_meant());
-    let trained: BTreeSet<_> = meant.filter_map(|label| label.index).filter(|index| !field.ignores(*index)).collect();
-    let (Some(first), Some(lowest)) = (training.first(), trained.first()) else { return Vec::new() };
-    let warning =
-        |message: String| Finding::new(&RULE, Effect::Warning, message).at([Place::file(first.source.files.path())]);
+pub fn check(evidence: &Evidence) -> Vec<Finding> {
     let mut findings = Vec::new();
-    let unseen = faulty_labels::select(views, |view, label| {
-        !view.source.trains
-            && label.is_meant()
-            && label.fault.is_none()
-            && label.index.is_some_and(|index| !trained.contains(&index) && !field.ignores(index))
-    });
-    if !unseen.is_empty() {
-        let message = format!("training has no label with {}", faulty_labels::subject(&unseen));
-        let finding = faulty_labels::finding(
-            &RULE,
-            message,
-            harmless("the model is scored on a class it never saw"),
-            &unseen,
-            |_| "not in training".to_owned(),
-        );
-        findings.push(finding.help("split the data so that training has every class"));
-    }
-    let unused: BTreeMap<_, _> =
-        first.declared().into_iter().filter(|(index, _)| !trained.contains(index) && !field.ignores(*index)).collect();
-    let id_of = |index: &i64| {
-        first
-            .tally
-            .categories
-            .iter()
-            .find(|category| first.index_of(category.id) == Some(*index))
-            .map_or(*index, |category| category.id)
-    };
-    if !unused.is_empty() {
-        let mut finding = warning(format!("{} never used in training", counted(unused.len() as u64, "declared class")));
-        finding.found =
-            Some(listed(unused.iter().map(|(index, name)| format!("{} (id {})", quoted(name), id_of(index)))));
-        (finding.count, finding.values) = (unused.len() as u64, unused.keys().take(1_000).map(id_of).collect());
-        findings.push(finding.help("add examples, or remove them from every split"));
-    }
-    let size = field.limits.iter().map(|limit| limit.size).min().unwrap_or(1);
-    let faultless = views.iter().flat_map(|view| &view.labels).all(|label| label.fault.is_none());
-    if faultless && trained.len() == 1 && size > 1 + field.first_class {
-        findings
-            .push(warning("only one class is in use".to_owned()).help("check that the export kept the classes apart"));
-    } else if faultless && *lowest > field.first_class && !unused.contains_key(&field.first_class) {
-        findings.push(
-            warning(format!("the lowest index in use is {lowest}"))
-                .help("if the labels count from 1, every class carries its neighbour's name"),
-        );
+    for feed in evidence.complete_classes() {
+        let trained = trained_indices(&feed);
+        let Some(train) = feed.views.iter().find(|view| view.source.trains) else { continue };
+        if trained.is_empty() {
+            continue;
+        }
+
+        let mut unused = train.declared();
+        unused.retain(|index, _| !trained.contains(index) && !feed.field.ignores(*index));
+
+        findings.extend(only_outside_training(&feed, &trained));
+        findings.extend(declared_in_vain(train, &unused));
+        if feed.is_faultless() {
+            findings.extend(only_one_class(train, &trained).or_else(|| starts_late(train, &trained, &unused)));
+        }
     }
     findings
+}
+
+fn trained_indices(feed: &Feed) -> BTreeSet<i64> {
+    let mut trained = BTreeSet::new();
+    for view in feed.views.iter().filter(|view| view.source.trains) {
+        for label in &view.labels {
+            if label.is_meant() && !label.is_ignored_by(feed.field) {
+                trained.extend(label.index);
+            }
+        }
+    }
+    trained
+}
+
+fn warning(train: &View, message: impl Into<String>) -> Finding {
+    Finding::new(&RULE, Effect::Warning, message).at([Place::file(train.source.files.path())])
+}
+
+fn only_outside_training(feed: &Feed, trained: &BTreeSet<i64>) -> Option<Finding> {
+    let unseen = faulty_labels::select(&feed.views, |view, label| {
+        let is_scored = !view.source.trains && label.is_meant() && label.fault.is_none();
+        is_scored && !label.is_ignored_by(feed.field) && label.index.is_some_and(|index| !trained.contains(&index))
+    });
+    if unseen.is_empty() {
+        return None;
+    }
+
+    let message = format!("training has no label with {}", faulty_labels::subject(&unseen));
+    let outcome = harmless("the model is scored on a class it never saw");
+    let finding = faulty_labels::finding(&RULE, message, outcome, &unseen, |_| "not in training".to_owned());
+    Some(finding.help("split the data so that training has every class"))
+}
+
+fn declared_in_vain(train: &View, unused: &BTreeMap<i64, &str>) -> Option<Finding> {
+    if unused.is_empty() {
+        return None;
+    }
+
+    let count = unused.len() as u64;
+    let described = unused.iter().map(|(index, name)| format!("{} (id {})", quoted(name), stored_id(train, *index)));
+    let mut finding = warning(train, format!("{} never used in training", counted(count, "declared class")));
+    finding.count = count;
+    finding.values = unused.keys().take(VALUES_LISTED).map(|index| stored_id(train, *index)).collect();
+    Some(finding.found(listed(described)).help("add examples, or remove them from every split"))
+}
+
+fn stored_id(view: &View, index: i64) -> i64 {
+    let category = view.tally.categories.iter().find(|category| view.index_of(category.id) == Some(index));
+    category.map_or(index, |category| category.id)
+}
+
+fn only_one_class(train: &View, trained: &BTreeSet<i64>) -> Option<Finding> {
+    let size = train.field.limits.iter().map(|limit| limit.size).min()?;
+    if trained.len() > 1 || size <= train.field.first_class + 1 {
+        return None;
+    }
+    Some(warning(train, "only one class is in use").help("check that the export kept the classes apart"))
+}
+
+fn starts_late(train: &View, trained: &BTreeSet<i64>, unused: &BTreeMap<i64, &str>) -> Option<Finding> {
+    let (lowest, first) = (*trained.first()?, train.field.first_class);
+    // A first class that is declared and unused has a finding already.
+    if lowest <= first || unused.contains_key(&first) {
+        return None;
+    }
+
+    let finding = warning(train, format!("the lowest index in use is {lowest}"));
+    Some(finding.help("if the labels count from 1, every class carries its neighbour's name"))
 }

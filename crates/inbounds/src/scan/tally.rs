@@ -136,6 +136,11 @@ impl Tally {
         self.defects.values_mut().for_each(|stat| stat.settle(limits::LOCATIONS));
     }
 
+    /// Whether every label was read.
+    pub fn is_complete(&self) -> bool {
+        !self.defects.keys().any(|defect| defect.hides_labels())
+    }
+
     /// How many labels have values that were not kept.
     pub fn elided(&self) -> u64 {
         self.total - self.labels.values().map(|stat| stat.count).sum::<u64>()

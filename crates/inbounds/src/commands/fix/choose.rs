@@ -91,7 +91,7 @@ impl Choice {
 
             for (&old, &new) in table {
                 let Some(new) = new else { continue };
-                let name = view.name_of(old, None).unwrap_or_default().to_owned();
+                let name = view.name_of(old).unwrap_or_default().to_owned();
                 rows.push(Renumbered { split: view.source.split.clone(), old, new, name });
             }
         }
