@@ -3,11 +3,11 @@
 use std::ffi::OsString;
 use std::mem::take;
 
-use clap::Parser;
 use indicatif::ProgressBar;
 use serde::{Deserialize, Serialize};
 
-use crate::cli::arguments::{Cli, Command};
+use crate::cli::arguments::Command;
+use crate::cli::parse;
 use crate::commands::check::{self, Checked};
 use crate::commands::explain;
 pub use crate::fuzzing::{TARGETS, Target, on_any_panic};
@@ -18,18 +18,6 @@ use crate::scan::{Driver, Part, PartSize, Scanner};
 use crate::util::paths;
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
-
-/// Parses the arguments of a command. An error is a message for the caller.
-fn parse(command: &str, args: Vec<OsString>) -> Result<Command, String> {
-    let words = ["inbounds".into(), command.into()].into_iter().chain(args);
-    match Cli::try_parse_from(words) {
-        Ok(cli) => Ok(cli.command),
-        Err(error) => {
-            let text = error.to_string();
-            Err(text.lines().next().unwrap_or_default().trim_start_matches("error: ").to_owned())
-        }
-    }
-}
 
 fn plain(styled: &str) -> String {
     anstream::adapter::strip_str(styled).to_string()

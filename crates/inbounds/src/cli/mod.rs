@@ -37,6 +37,19 @@ pub fn run(args: impl IntoIterator<Item = OsString>) -> u8 {
     }
 }
 
+/// Parses a command's arguments for the Python bindings. An error is a message for the caller.
+#[cfg(feature = "internals")]
+pub fn parse(command: &str, args: Vec<OsString>) -> Result<Command, String> {
+    let words = ["inbounds".into(), command.into()].into_iter().chain(args);
+    match Cli::try_parse_from(words) {
+        Ok(cli) => Ok(cli.command),
+        Err(error) => {
+            let text = error.to_string();
+            Err(text.lines().next().unwrap_or_default().trim_start_matches("error: ").to_owned())
+        }
+    }
+}
+
 fn check(request: &Request, display: &Display) -> u8 {
     let report = check::check(request, &progress());
 
