@@ -41,6 +41,8 @@ def fix(project, *args, flags=()):
 )
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16-be"])
 def test_only_the_bytes_at_fault_change(project, name, old, new, encoding):
+    if encoding != "utf-8":
+        old, new = ("\ufeff" + text.removeprefix("\ufeff") for text in (old, new))
     project.write(name, old.encode(encoding))
     project.path(name).chmod(0o640)
     assert fix(project, name, "--num-classes", 3) == {name: new.encode(encoding)}

@@ -10,7 +10,8 @@ use crate::formats::coco::agreement;
 use crate::formats::npy::Array;
 use crate::plan::{CocoRules, Column, Format, Pixels, Rows, YoloRules};
 use crate::scan::{Collector, Item, Scanner};
-use crate::storage::input::{Input, text_of};
+use crate::storage::input::Input;
+use crate::storage::text::decode;
 use crate::util::parallel;
 
 /// Takes an input, and a folder for the readers that need a file.
@@ -40,7 +41,7 @@ pub fn on_any_panic(hook: impl Fn(&std::panic::PanicHookInfo) + Send + Sync + 's
 
 /// In a folder that does not exist, so that an import finds nothing.
 fn config(bytes: &[u8]) -> ConfigFile {
-    ConfigFile::from_text("nowhere/a".as_ref(), &text_of(bytes))
+    ConfigFile::from_text("nowhere/a".as_ref(), &decode(bytes))
 }
 
 fn write(bytes: &[u8], path: &Path) {
@@ -97,7 +98,7 @@ fn read_python(bytes: &[u8], _: &Path) {
     parallel::with_deep_stack(|| {
         drop(python::evaluate(config(bytes), Dialect::Program(&["--n=7".to_owned(), "word".to_owned()])));
         drop(python::evaluate(config(bytes), Dialect::Inheriting(&mut Node::clone)));
-        python::literal(&text_of(bytes));
+        python::literal(&decode(bytes));
     });
 }
 

@@ -6,16 +6,17 @@ use std::sync::Arc;
 
 use super::Origin;
 use crate::finding::{Problem, Span};
-use crate::storage::input::{Input, text_of};
-use crate::util::limits;
+use crate::storage::input::Input;
+use crate::storage::text::{code_page, decode};
+use crate::util::{limits, paths};
 
 pub struct ConfigFile {
     pub path: Arc<Path>,
     pub text: String,
     /// The length of the byte-order mark, which `text` lacks.
     skipped: u64,
-    /// For a file in a one-byte code page: where each character that grew starts in `text`, and the growth so far.
-    growth: Vec<(usize, usize)>,
+    /// For a file in a legacy code page: the offset after each character outside ASCII, in `text` and in the file.
+    landmarks: Vec<(usize, usize)>,
 }
 
 impl ConfigFile {
@@ -23,25 +24,21 @@ impl ConfigFile {
         let input = Input::open(path)?;
         let bytes = input.whole(limits::CONFIG_BYTES)?;
         let content = &bytes[input.start() as usize..];
-        let text = text_of(content).into_owned();
-        let mut growth: Vec<(usize, usize)> = Vec::new();
-        if text.len() != content.len() {
-            for (at, c) in text.char_indices().filter(|(_, c)| !c.is_ascii()) {
-                growth.push((at, growth.last().map_or(0, |last| last.1) + c.len_utf8() - 1));
-            }
-        }
-        Ok(Self { path: crate::util::paths::tidy(path).into(), text, skipped: input.start(), growth })
+
+        let text = decode(content).into_owned();
+        let landmarks = if text.as_bytes() == content { Vec::new() } else { landmarks(content) };
+        Ok(Self { path: paths::tidy(path).into(), text, skipped: input.start(), landmarks })
     }
 
     pub fn from_text(path: &Path, text: &str) -> Self {
-        Self { path: path.into(), text: text.to_owned(), skipped: 0, growth: Vec::new() }
+        Self { path: path.into(), text: text.to_owned(), skipped: 0, landmarks: Vec::new() }
     }
 
     /// The offset in the file of an offset in `text`.
     pub fn offset(&self, at: usize) -> u64 {
-        let earlier = self.growth.partition_point(|(start, _)| *start < at);
-        let grown = earlier.checked_sub(1).map_or(0, |last| self.growth[last].1);
-        self.skipped + at.saturating_sub(grown) as u64
+        let passed = self.landmarks.partition_point(|(in_text, _)| *in_text <= at);
+        let (in_text, in_file) = self.landmarks[..passed].last().copied().unwrap_or_default();
+        self.skipped + (in_file + at - in_text) as u64
     }
 
     pub fn span(&self, range: Range<usize>) -> Span {
@@ -58,5 +55,46 @@ impl ConfigFile {
 
     pub fn line_ending(&self) -> &'static str {
         if self.text.contains("\r\n") { "\r\n" } else { "\n" }
+    }
+}
+
+/// Decodes a byte at a time, to learn where the text and the bytes get out of step.
+fn landmarks(content: &[u8]) -> Vec<(usize, usize)> {
+    let mut decoder = code_page(content).new_decoder_without_bom_handling();
+    let mut landmarks = Vec::new();
+    let mut in_text = 0;
+
+    for (position, byte) in content.iter().enumerate() {
+        let mut character = [0; 16];
+        let (_, _, written, _) = decoder.decode_to_utf8(&[*byte], &mut character, false);
+        in_text += written;
+        if written > 1 {
+            landmarks.push((in_text, position + 1));
+        }
+    }
+    landmarks
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_value_is_found_in_the_file_whatever_its_code_page() {
+        let saved = [
+            ("# café crème\nnc: 3\n", encoding_rs::UTF_8),
+            ("# café crème\nnc: 3\n", encoding_rs::WINDOWS_1252),
+            ("# 训练数据的类别名称和标签\nnc: 3\n", encoding_rs::GBK),
+            ("# クラスの数を指定します\nnc: 3\n", encoding_rs::SHIFT_JIS),
+        ];
+        for (text, encoding) in saved {
+            let bytes = encoding.encode(text).0;
+            let saved = tempfile::NamedTempFile::new().unwrap();
+            std::fs::write(&saved, &bytes).unwrap();
+
+            let file = ConfigFile::read(saved.path()).unwrap();
+            let value = file.text.find('3').unwrap();
+            assert_eq!(&bytes[file.span(value..value + 1).range()], b"3", "{}", encoding.name());
+        }
     }
 }

@@ -3,8 +3,8 @@
 use std::borrow::Cow;
 
 use crate::finding::Span;
-use crate::storage::input::text_of;
 use crate::storage::json::{self, Scalar};
+use crate::storage::text::decode;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Cell<'a> {
@@ -22,7 +22,7 @@ impl<'a> Cell<'a> {
         if (1..=18).contains(&bytes.len()) && bytes.iter().all(u8::is_ascii_digit) {
             return Self::Int(bytes.iter().fold(0, |sum, digit| sum * 10 + i64::from(digit - b'0')));
         }
-        let text = text_of(bytes);
+        let text = decode(bytes);
         let word = text.trim();
         let grouped = word.trim_start_matches(['+', '-']).split('_').all(|group| !group.is_empty());
         if let Some(number) = word.replace('_', "").parse().ok().filter(|_| grouped) {

@@ -7,6 +7,7 @@ use regex::Regex;
 use super::Project;
 use crate::config::ConfigFile;
 use crate::plan::Plan;
+use crate::storage::list;
 use crate::util::paths;
 
 pub type Version = [u32; 3];
@@ -15,7 +16,7 @@ pub const LATEST: Version = [u32::MAX; 3];
 /// A pin in the project, else an installed copy, else the latest. The plan notes which.
 pub fn version(project: &Project, package: &str, plan: &mut Plan) -> Version {
     let installed = || {
-        site_packages(project).iter().flat_map(|folder| paths::children(folder)).find_map(|entry| {
+        site_packages(project).iter().flat_map(|folder| list::children(folder)).find_map(|entry| {
             let name = paths::name(&entry).to_lowercase();
             let version = name.strip_prefix(&(package.replace('-', "_") + "-"))?.strip_suffix(".dist-info")?;
             Some((version.to_owned(), "as installed".to_owned()))
@@ -42,7 +43,7 @@ fn pinned(project: &Project, package: &str) -> Option<(String, String)> {
     let mut files = project
         .roots()
         .iter()
-        .flat_map(|root| paths::children(root))
+        .flat_map(|root| list::children(root))
         .filter(|file| lists_packages.is_match(&paths::name(file)));
     files.find_map(|file| {
         let text = ConfigFile::read(&file).ok()?.text;
@@ -62,7 +63,7 @@ pub fn site_packages(project: &Project) -> Vec<PathBuf> {
         active.chain(local).chain(on_path.iter().flat_map(|folder| [folder.clone(), paths::folder_of(folder)]));
     let folders = prefixes.flat_map(|prefix| {
         let versions =
-            paths::children(&prefix.join("lib")).into_iter().filter(|folder| paths::name(folder).starts_with("python"));
+            list::children(&prefix.join("lib")).into_iter().filter(|folder| paths::name(folder).starts_with("python"));
         versions.chain([prefix.join("Lib")]).map(|folder| folder.join("site-packages"))
     });
     folders.filter(|folder| folder.is_dir()).collect()

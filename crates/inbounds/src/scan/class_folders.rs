@@ -4,27 +4,22 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use super::{Category, Collector, Key, Scanner, Spot, images};
-use crate::finding::{InFile, Problem};
+use crate::finding::Problem;
 use crate::plan::{ClassFolder, ClassFolders, Defect, FolderOrder};
+use crate::storage::list::{self, Reach};
 use crate::util::paths;
 
-const DEEPEST: usize = 16;
-
 /// The images under a folder, hidden ones too.
-fn images_under(folder: &Path, extensions: &[String], depth: usize, found: &mut Vec<PathBuf>) -> Result<(), Problem> {
-    let mut entries = folder.read_dir().and_then(Iterator::collect::<Result<Vec<_>, _>>).in_file(folder)?;
-    entries.sort_by_key(std::fs::DirEntry::file_name);
-    for entry in entries {
-        let (path, kind) = (paths::tidy(&entry.path()), entry.file_type().in_file(folder)?);
-        let loops =
-            || path.canonicalize().is_ok_and(|real| folder.canonicalize().is_ok_and(|here| here.starts_with(real)));
-        if !kind.is_dir() && extensions.contains(&paths::extension(&path)) {
-            found.push(path);
-        } else if depth < DEEPEST && (kind.is_dir() || (kind.is_symlink() && path.is_dir() && !loops())) {
-            images_under(&path, extensions, depth + 1, found)?;
-        }
+fn images_under(root: &Path, extensions: &[String]) -> Result<Vec<PathBuf>, Problem> {
+    let is_image = |name: &Path| extensions.contains(&paths::extension(name));
+    let walked = list::walk(root, Reach { subfolders: true, hidden: true }, is_image);
+    if let Some(problem) = walked.problems.into_iter().next() {
+        return Err(problem);
     }
-    Ok(())
+
+    let mut images: Vec<_> = walked.files.iter().map(|name| paths::tidy(&root.join(name))).collect();
+    images.sort();
+    Ok(images)
 }
 
 /// Runs of digits by value, and the rest without case.
@@ -40,9 +35,8 @@ fn natural_key(name: &str) -> Vec<(u8, usize, String)> {
 
 pub fn tally(rules: &ClassFolders, scanner: &Scanner, collector: &mut Collector) -> Result<(), Problem> {
     let root = paths::tidy(&rules.root);
-    let mut all = Vec::new();
-    images_under(&root, &rules.loader.extensions, 0, &mut all)?;
-    let direct = paths::children(&root)
+    let all = images_under(&root, &rules.loader.extensions)?;
+    let direct = list::children(&root)
         .into_iter()
         .filter(|child| rules.loader.class_folder == ClassFolder::Topmost && child.is_dir());
     let mut classes: BTreeMap<String, (PathBuf, Vec<&PathBuf>)> =

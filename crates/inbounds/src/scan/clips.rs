@@ -10,7 +10,8 @@ use crate::config::{self, Node, Origin};
 use crate::finding::{Problem, Span};
 use crate::formats::cell::{Cell, without_ending, words};
 use crate::plan::{ClipRules, Defect, Skip};
-use crate::storage::input::{Input, text_of};
+use crate::storage::input::Input;
+use crate::storage::text::decode;
 use crate::util::words::{counted, quoted};
 
 /// Remembers the label of each sample, to find one that is listed twice.
@@ -24,7 +25,7 @@ impl Samples {
         let Some(label) = super::collector::interpret(label).0.filter(|_| self.0.len() < REMEMBERED) else { return };
         if let Some(earlier) = self.0.insert(BuildHasherDefault::<DefaultHasher>::default().hash_one(name), label) {
             let defect = if earlier == label { Defect::DuplicateFileName } else { Defect::MultipleLabels };
-            collector.defect(defect, spot, || quoted(&text_of(name)));
+            collector.defect(defect, spot, || quoted(&decode(name)));
         }
     }
 }
@@ -33,7 +34,7 @@ pub fn scan_list(path: &Path, rules: &ClipRules, collector: &mut Collector) -> R
     let input = Input::open(path)?;
     collector.encoding(&input);
     let separator = memchr::memmem::Finder::new(&rules.separator);
-    let name_in = |line: &[u8]| text_of(&line[..separator.find(line).unwrap_or(line.len())]).into_owned();
+    let name_in = |line: &[u8]| decode(&line[..separator.find(line).unwrap_or(line.len())]).into_owned();
     let (mut presence, mut any_clip) = (Presence::default(), false);
     input.lines(|line, _| {
         let name = name_in(without_ending(line));
@@ -52,7 +53,7 @@ pub fn scan_list(path: &Path, rules: &ClipRules, collector: &mut Collector) -> R
         };
         let (cell, spot) = (Cell::parse(word), Spot::text(span, record));
         if !started && !cell.is_number() && offset + (whole.len() as u64) < input.len {
-            collector.defect(Defect::HeaderRow, &Spot::record(record), || quoted(&text_of(line)));
+            collector.defect(Defect::HeaderRow, &Spot::record(record), || quoted(&decode(line)));
             return Ok(());
         }
         started = true;
@@ -153,7 +154,7 @@ fn framed_videos(path: &Path, collector: &mut Collector) -> Result<FxHashSet<Str
     input.lines(|line, offset| {
         let spot = || Spot { path: Some(path.to_owned()), ..Spot::record(Span::new(0, line.len()).moved(offset)) };
         let mut fields = words(line, offset, |byte| byte.is_ascii_whitespace()).map(|(word, _)| word);
-        let (first, others) = (text_of(fields.next().unwrap_or_default()), fields.count());
+        let (first, others) = (decode(fields.next().unwrap_or_default()), fields.count());
         if offset == input.start() {
             if !first.starts_with("original_vido_id") {
                 collector.defect_at(Defect::FieldCount, None, spot, || {

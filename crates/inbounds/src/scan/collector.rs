@@ -6,7 +6,7 @@ use super::tally::{Example, Key, Stat, Tally, Within, examples_per_label};
 use crate::finding::{Problem, Span};
 use crate::formats::cell::Cell;
 use crate::plan::{Defect, Skip};
-use crate::storage::input::{Encoding, Input};
+use crate::storage::input::Input;
 use crate::util::limits;
 use crate::util::words::quoted;
 
@@ -205,7 +205,7 @@ impl Collector<'_> {
     /// Notes the forms of a text file that a loader may refuse.
     pub fn encoding(&mut self, input: &Input) {
         let start = Spot { path: Some(input.path.clone()), ..Spot::record(Span { start: 0, end: input.start() }) };
-        if input.encoding != Encoding::Bytes {
+        if input.utf16.is_some() {
             self.defect(Defect::NotUtf8, &start, || "UTF-16".to_owned());
         } else if input.has_bom {
             self.defect(Defect::Bom, &start, String::new);

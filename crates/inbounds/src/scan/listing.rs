@@ -6,9 +6,11 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
 
 use super::{Collector, Scanner, Spot, Tally};
-use crate::finding::{InFile, Problem};
+use crate::finding::Problem;
 use crate::plan::{Defect, Files, ImageList, Orphans, Pairing, Walk};
-use crate::storage::input::{Input, text_of};
+use crate::storage::input::Input;
+use crate::storage::list::{self, Reach, Walked};
+use crate::storage::text::decode;
 use crate::util::paths;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -87,33 +89,10 @@ impl Walk {
     /// The matching files, relative to the folder and sorted, and the folders that could not be listed.
     /// Hidden files and folders are left out.
     pub fn names(&self) -> (Vec<PathBuf>, Vec<Problem>) {
-        let (mut names, mut problems, mut followed) = (Vec::new(), Vec::new(), FxHashSet::default());
-        followed.extend(self.folder.canonicalize());
-        let mut pending = vec![PathBuf::new()];
-        while let Some(inner) = pending.pop() {
-            let folder = paths::tidy(&self.folder.join(&inner));
-            let listed = folder.read_dir().in_file(&folder).and_then(|mut entries| {
-                entries.try_for_each(|entry| {
-                    let entry = entry.in_file(&folder)?;
-                    let (own_name, kind) = (entry.file_name(), entry.file_type().in_file(&folder)?);
-                    if own_name.as_encoded_bytes().starts_with(b".") || own_name == "__MACOSX" {
-                        return Ok(());
-                    }
-                    let name = if inner.as_os_str().is_empty() { own_name.into() } else { inner.join(own_name) };
-                    let mut unvisited =
-                        || entry.path().canonicalize().is_ok_and(|real| real.is_dir() && followed.insert(real));
-                    if !kind.is_dir() && self.takes(&name) {
-                        names.push(name);
-                    } else if self.recursive && (kind.is_dir() || (kind.is_symlink() && unvisited())) {
-                        pending.push(name);
-                    }
-                    Ok(())
-                })
-            });
-            problems.extend(listed.err());
-        }
-        names.sort_unstable_by(|a, b| a.as_os_str().cmp(b.as_os_str()));
-        (names, problems)
+        let reach = Reach { subfolders: self.recursive, hidden: false };
+        let Walked { mut files, problems } = list::walk(&self.folder, reach, |name| self.takes(name));
+        files.sort_unstable_by(|a, b| a.as_os_str().cmp(b.as_os_str()));
+        (files, problems)
     }
 }
 
@@ -173,7 +152,7 @@ fn listed(pairing: &Pairing, list: &ImageList, collector: &mut Collector) -> Res
     let (ImageList::Stems(file) | ImageList::Paths(file)) = list;
     let mut items = Vec::new();
     Input::open(file)?.lines(|line, _| {
-        let line = text_of(line.trim_ascii());
+        let line = decode(line.trim_ascii());
         let under = |walk: &Walk| walk.folder.join(format!("{line}{}", walk.suffixes[0]));
         let (image, path) = match list {
             _ if line.is_empty() => return Ok(()),
@@ -229,11 +208,8 @@ impl Presence {
         const ENOUGH: usize = 64;
         let (Some(folder), Some(name)) = (path.parent(), path.file_name()) else { return path.exists() };
         if !self.folders.contains_key(folder) {
-            let entries = paths::tidy(folder).read_dir().into_iter().flatten().flatten();
-            let reachable = |entry: &std::fs::DirEntry| {
-                !entry.file_type().is_ok_and(|kind| kind.is_symlink()) || entry.path().exists()
-            };
-            self.folders.insert(folder.to_owned(), entries.filter(reachable).map(|entry| entry.file_name()).collect());
+            let reachable = list::readable_entries(folder).filter(|entry| !entry.is_broken_link());
+            self.folders.insert(folder.to_owned(), reachable.map(|entry| entry.name).collect());
         }
         if self.folders[folder].contains(name) {
             return true;

@@ -7,7 +7,7 @@ use crate::formats::cell::{Cell, without_ending, words};
 use crate::formats::coco::has_area;
 use crate::formats::picture;
 use crate::plan::{Defect, Rows, Skip, YoloRules};
-use crate::storage::input::{Encoding, Input};
+use crate::storage::input::Input;
 use crate::util::limits;
 use crate::util::words::counted;
 
@@ -51,7 +51,7 @@ pub fn scan(item: &Item, rules: &YoloRules, collector: &mut Collector) -> Result
     if rows.is_empty() {
         collector.defect(Defect::UnlabelledImage, &Spot::default(), String::new);
     }
-    let utf16 = input.encoding != Encoding::Bytes && rules.dropping.contains(&Defect::NotUtf8);
+    let utf16 = input.utf16.is_some() && rules.dropping.contains(&Defect::NotUtf8);
     let bom = input.has_bom && rules.dropping.contains(&Defect::Bom);
     let dropped = rules.drops_image
         && (utf16 || bom || rows.iter().any(|row| row.is_rejected(rules) || row.is_out_of_bounds(rules)));

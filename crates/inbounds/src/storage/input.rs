@@ -1,46 +1,22 @@
-//! Opens the user's files: one place knows about encodings and about files of the wrong kind.
+//! Opens the user's files, and recognises those of the wrong kind.
 
 use std::borrow::Cow;
 use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
+use encoding_rs::Encoding;
+
+use super::text::{self, BOM};
 use crate::finding::{InFile, Problem};
 use crate::util::limits;
-
-pub const BOM: &[u8] = b"\xef\xbb\xbf";
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Encoding {
-    /// UTF-8, or a code page that agrees with it on ASCII.
-    Bytes,
-    Utf16Le,
-    Utf16Be,
-}
-
-impl Encoding {
-    pub fn of(head: &[u8]) -> Self {
-        match head {
-            [0xff, 0xfe, ..] | [1..=127, 0, 1..=127, 0, ..] => Self::Utf16Le,
-            [0xfe, 0xff, ..] | [0, 1..=127, 0, 1..=127, ..] => Self::Utf16Be,
-            _ => Self::Bytes,
-        }
-    }
-
-    pub fn utf16(self) -> Option<&'static encoding_rs::Encoding> {
-        match self {
-            Self::Bytes => None,
-            Self::Utf16Le => Some(encoding_rs::UTF_16LE),
-            Self::Utf16Be => Some(encoding_rs::UTF_16BE),
-        }
-    }
-}
 
 /// A text file, read in blocks. UTF-16 is seen as UTF-8, with its byte-order mark kept.
 pub struct Input {
     pub path: PathBuf,
     pub len: u64,
-    pub encoding: Encoding,
+    /// The byte order, for a file in UTF-16.
+    pub utf16: Option<&'static Encoding>,
     pub has_bom: bool,
     body: Body,
 }
@@ -57,25 +33,31 @@ impl Input {
         let mut head = vec![0; len.min(SMALL) as usize];
         let read = fill_at(&file, 0, &mut head).in_file(path)?;
         head.truncate(read);
+
+        if let Some(encoding) = text::utf16(&head) {
+            return Self::transcribed(path, encoding);
+        }
         if let Some(kind) = wrong_kind(&head).or_else(|| binary_kind(&head)) {
             return Err(Problem::new(path, kind));
         }
-        let encoding = Encoding::of(&head);
-        if let Some(utf16) = encoding.utf16() {
-            let bytes = read_whole(path, limits::UTF16_BYTES)?;
-            let text = utf16.decode_without_bom_handling_and_without_replacement(&bytes);
-            let text = text.ok_or_else(|| Problem::new(path, "it is UTF-16, and cut short or damaged"))?;
-            return Ok(Self { encoding, ..Self::from_bytes(path, text.into_owned().into_bytes()) });
-        }
+
         if len <= SMALL {
             return Ok(Self::from_bytes(path, head));
         }
-        Ok(Self { path: path.to_owned(), len, encoding, has_bom: head.starts_with(BOM), body: Body::File(file) })
+        Ok(Self { path: path.to_owned(), len, utf16: None, has_bom: head.starts_with(BOM), body: Body::File(file) })
+    }
+
+    fn transcribed(path: &Path, encoding: &'static Encoding) -> Result<Self, Problem> {
+        let bytes = read_whole(path, limits::UTF16_BYTES)?;
+        let Some(text) = encoding.decode_without_bom_handling_and_without_replacement(&bytes) else {
+            return Err(Problem::new(path, "it is UTF-16, and cut short or damaged"));
+        };
+        Ok(Self { utf16: Some(encoding), ..Self::from_bytes(path, text.into_owned().into_bytes()) })
     }
 
     pub fn from_bytes(path: &Path, bytes: Vec<u8>) -> Self {
         let (len, has_bom) = (bytes.len() as u64, bytes.starts_with(BOM));
-        Self { path: path.to_owned(), len, encoding: Encoding::Bytes, has_bom, body: Body::Memory(bytes) }
+        Self { path: path.to_owned(), len, utf16: None, has_bom, body: Body::Memory(bytes) }
     }
 
     /// The offset of the first byte of content.
@@ -212,18 +194,10 @@ fn binary_kind(head: &[u8]) -> Option<&'static str> {
         [b'P', b'K', 3, 4, ..] => Some("it is a zip archive or a spreadsheet, not text"),
         [0x89, b'P', b'N', b'G', ..] | [0xff, 0xd8, 0xff, ..] => Some("it is an image, not text"),
         [0, 5, 0x16, 7, ..] => Some("it is a macOS resource file, not the data"),
-        _ if Encoding::of(head) == Encoding::Bytes && head[..head.len().min(512)].contains(&0) => {
-            Some("it holds binary data, not text")
+        _ if head[..head.len().min(512)].contains(&0) => {
+            Some("it holds binary data, or UTF-16 with no byte-order mark; text must be saved as UTF-8")
         }
         _ => None,
-    }
-}
-
-/// Text from bytes: UTF-8, else Windows-1252.
-pub fn text_of(bytes: &[u8]) -> Cow<'_, str> {
-    match std::str::from_utf8(bytes) {
-        Ok(text) => Cow::Borrowed(text),
-        Err(_) => encoding_rs::WINDOWS_1252.decode_without_bom_handling(bytes).0,
     }
 }
 

@@ -5,7 +5,8 @@ use std::borrow::Cow;
 use jiter::{Jiter, JiterError, JiterErrorType, JsonErrorType, Peek};
 
 use crate::finding::Problem;
-use crate::storage::input::{Input, text_of};
+use crate::storage::input::Input;
+use crate::storage::text::decode;
 use crate::util::limits;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -90,7 +91,7 @@ pub fn each_entry<'a>(
 }
 
 pub fn unescaped(raw: &[u8]) -> Cow<'_, str> {
-    let text = text_of(raw);
+    let text = decode(raw);
     if !raw.contains(&b'\\') {
         return text;
     }

@@ -1,7 +1,8 @@
 //! Turns byte offsets into lines, columns and the text around them.
 
 use crate::finding::{Excerpt, Milestone, Place, Problem, Span};
-use crate::storage::input::{Input, text_of};
+use crate::storage::input::Input;
+use crate::storage::text::decode;
 use crate::util::words::{clipped, printable};
 
 const CONTEXT_BEFORE: u64 = 56;
@@ -45,25 +46,36 @@ fn excerpt(input: &Input, span: Span, known: &mut Milestone) -> Result<Excerpt, 
     let line_start = known.line_start.max(input.start()).min(start);
     let into_line = start - line_start;
     let (column, before) = if into_line <= CHARACTER_COLUMNS {
-        let text = text_of(&input.read(line_start, into_line as usize)?).into_owned();
+        let text = decode(&input.read(line_start, into_line as usize)?).into_owned();
         (text.chars().count() as u64 + 1, text)
     } else {
         let tail = input.read(start - 4 * CONTEXT_BEFORE, 4 * CONTEXT_BEFORE as usize)?;
-        (into_line + 1, String::from_utf8_lossy(&tail).into_owned())
+        (into_line + 1, decode(&tail[character_start(&tail, 3)..]).into_owned())
     };
     let before = match before.char_indices().rev().nth(CONTEXT_BEFORE as usize) {
         Some((cut, _)) => format!("...{}", &before[cut..]),
         None => before,
     };
+
     let length = span.end.saturating_sub(start).min(LONGEST_MARK) as usize;
-    let rest = input.read(start, length + 5 * CONTEXT_AFTER)?;
-    let line = &rest[..memchr::memchr2(b'\n', b'\r', &rest).unwrap_or(rest.len())];
-    let (marked, after) = line.split_at(length.min(line.len()));
+    let rest = input.read(start, length + 6 * CONTEXT_AFTER)?;
+    let end =
+        memchr::memchr2(b'\n', b'\r', &rest).unwrap_or_else(|| character_start(&rest, length + 5 * CONTEXT_AFTER));
+    let line = &rest[..end];
+    let (marked, after) = line.split_at(character_start(line, length));
+
     Ok(Excerpt {
         line: known.lines_before + 1,
         column,
         before: printable(&before),
-        marked: printable(&text_of(marked)),
-        after: printable(&clipped(&String::from_utf8_lossy(after), CONTEXT_AFTER)),
+        marked: printable(&decode(marked)),
+        after: printable(&clipped(&decode(after), CONTEXT_AFTER)),
     })
+}
+
+/// Moves a cut back so that it splits no UTF-8 character.
+fn character_start(bytes: &[u8], cut: usize) -> usize {
+    let is_start = |at: &usize| bytes.get(*at).is_none_or(|byte| byte & 0xc0 != 0x80);
+    let cut = cut.min(bytes.len());
+    (cut.saturating_sub(3)..=cut).rfind(is_start).unwrap_or(cut)
 }

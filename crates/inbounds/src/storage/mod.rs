@@ -2,5 +2,7 @@
 
 pub mod input;
 pub mod json;
+pub mod list;
 pub mod locate;
 pub mod repair_marker;
+pub mod text;

@@ -9,6 +9,7 @@ use crate::plan::Plan;
 use crate::project::launch::Launch;
 use crate::project::request::Request;
 use crate::project::{Described, Project, Target, settings_file};
+use crate::storage::list;
 use crate::util::{paths, words};
 
 const CONFIG_EXTENSIONS: [&str; 4] = ["yaml", "yml", "py", "sh"];
@@ -91,7 +92,7 @@ fn in_folder<'a>(
         return Ok((project, None));
     }
     let wanted = |framework: &&Framework| named.is_none_or(|named| named.name == framework.name);
-    let files = paths::nearby_files(folder, 4).into_iter().filter(|file| {
+    let files = list::nearby_files(folder, 4).into_iter().filter(|file| {
         CONFIG_EXTENSIONS.contains(&paths::extension(file).as_str()) || paths::name(file) == "config.json"
     });
     let found: Vec<_> = files

@@ -6,7 +6,7 @@ use std::path::Path;
 use serde_json::Value;
 
 use crate::finding::{InFile, Problem};
-use crate::storage::input::{BOM, Encoding};
+use crate::storage::text::{BOM, utf16};
 use crate::util::limits;
 
 const BLOCK: usize = 1 << 20;
@@ -49,7 +49,7 @@ fn text(reader: &mut dyn Read, mut buffer: Vec<u8>, sink: &mut dyn FnMut(&[u8]))
             return Ok(());
         }
     }
-    let mut decoder = Encoding::of(&buffer).utf16().map(|encoding| encoding.new_decoder());
+    let mut decoder = utf16(&buffer).map(|encoding| encoding.new_decoder());
     while !buffer.is_empty() {
         match &mut decoder {
             Some(decoder) => {

@@ -109,7 +109,9 @@ pub fn readable(bytes: &[u8]) -> String {
     static CODES: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(r"(?:\x1b|\\x1b|\\u001b|␛)\[[0-9;?]*[A-Za-z]|\[[0-9][0-9;]*m").expect("a valid pattern")
     });
-    let text = String::from_utf8_lossy(bytes).replace("\r\n", "\n").replace('\r', "\n");
+    // Line by line, since a log mixes the output of several programs, and may be cut anywhere.
+    let text: String = bytes.split_inclusive(|byte| *byte == b'\n').map(crate::storage::text::decode).collect();
+    let text = text.replace('\0', "").replace("\r\n", "\n").replace('\r', "\n");
     // Text that passed through two web pages is escaped twice.
     html_escape::decode_html_entities(&html_escape::decode_html_entities(&CODES.replace_all(&text, ""))).into_owned()
 }

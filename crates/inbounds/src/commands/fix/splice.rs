@@ -3,7 +3,8 @@
 use std::io::Write;
 
 use crate::finding::{InFile, Place, Problem, Span};
-use crate::storage::input::{Encoding, Input};
+use crate::storage::input::Input;
+use crate::storage::text::decode;
 
 const BLOCK: usize = 1 << 20;
 const SAMPLES: usize = 3;
@@ -41,7 +42,7 @@ impl<'a> Splicer<'a> {
     }
 
     fn emit(out: &mut dyn Write, transcribed: &mut Vec<u8>, input: &Input, bytes: &[u8]) -> Result<(), Problem> {
-        if input.encoding == Encoding::Bytes {
+        if input.utf16.is_none() {
             out.write_all(bytes).in_file(&input.path)
         } else {
             transcribed.write_all(bytes).in_file(&input.path)
@@ -78,7 +79,7 @@ impl<'a> Splicer<'a> {
             let lead =
                 head.trim_ascii_start().strip_prefix(b",").map_or(0, |rest| head.len() - rest.trim_ascii_start().len());
             let shown = Span { start: span.start + lead as u64, ..span };
-            self.samples.push((Place::span(&self.input.path, shown), String::from_utf8_lossy(text).into_owned()));
+            self.samples.push((Place::span(&self.input.path, shown), decode(text).into_owned()));
         }
         Ok(())
     }
@@ -89,7 +90,8 @@ impl<'a> Splicer<'a> {
             return Ok(());
         }
         self.copy_to(self.input.len)?;
-        let to_bytes = if self.input.encoding == Encoding::Utf16Be { u16::to_be_bytes } else { u16::to_le_bytes };
+        let to_bytes =
+            if self.input.utf16 == Some(encoding_rs::UTF_16BE) { u16::to_be_bytes } else { u16::to_le_bytes };
         let encoded: Vec<u8> = String::from_utf8_lossy(&self.transcribed).encode_utf16().flat_map(to_bytes).collect();
         self.out.write_all(&encoded).in_file(&self.input.path)
     }

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Number;
 
 use crate::finding::{Effect, Excerpt, Finding, Place, Rule, Topic};
+use crate::storage::list;
 use crate::util::paths;
 use crate::util::words::{clipped, printable};
 
@@ -69,7 +70,7 @@ pub struct Records {
 impl Records {
     pub fn read(folder: &Path, status: ExitStatus) -> Self {
         let mut records = Self::default();
-        for file in paths::children(folder) {
+        for file in list::children(folder) {
             match paths::extension(&file).as_str() {
                 "guarded" => records.mechanism = Some(paths::stem(&file)),
                 "compiled" => records.compiled = true,

@@ -8,6 +8,7 @@ use ruff_python_ast::{StmtImport, StmtImportFrom};
 use super::objects::{Obj, Scope, mark_inherited};
 use super::{Dialect, Interpreter};
 use crate::config::ConfigFile;
+use crate::storage::list;
 use crate::util::{limits, paths};
 
 /// A package this large is a library that happens to be checked out here, and is described, not read.
@@ -80,7 +81,7 @@ impl Interpreter<'_> {
             _ => vec![paths::absolute(importer).ancestors().nth(level as usize)?.to_owned()],
         };
         let is_library = |root: &PathBuf| {
-            let package = paths::children(&root.join(name.split('.').next().unwrap_or(name)));
+            let package = list::children(&root.join(name.split('.').next().unwrap_or(name)));
             level == 0 && package.iter().filter(|child| child.join("__init__.py").exists()).count() >= LIBRARY_FOLDERS
         };
         let stems = roots.iter().map(|root| (root, root.join(name.replace('.', "/"))));

@@ -7,7 +7,8 @@ use csv_core::{ReadFieldResult, ReaderBuilder};
 use super::{Event, Row, SAMPLE_NAMES, Visit, find, no_column};
 use crate::finding::{Defect, Problem, Span};
 use crate::formats::cell::{Cell, without_ending, words};
-use crate::storage::input::{Input, text_of};
+use crate::storage::input::Input;
+use crate::storage::text::decode;
 use crate::util::limits;
 use crate::util::words::{counted, quoted};
 
@@ -66,7 +67,7 @@ impl Splitter {
     }
 
     fn names(&self) -> Vec<String> {
-        (0..self.fields.len()).map(|position| text_of(self.field(position)).into_owned()).collect()
+        (0..self.fields.len()).map(|position| decode(self.field(position)).into_owned()).collect()
     }
 
     fn is_blank(&self) -> bool {
@@ -213,7 +214,7 @@ impl Reader<'_, '_> {
             visit(Event::Odd(Defect::NotUtf8, span, String::new()))?;
         }
         if offset < layout.start {
-            return visit(Event::Odd(Defect::TitleRow, span, quoted(&text_of(without_ending(record)))));
+            return visit(Event::Odd(Defect::TitleRow, span, quoted(&decode(without_ending(record)))));
         }
         if offset == layout.start && !layout.names.is_empty() {
             let separator = format!("{:?}", char::from(layout.separator));

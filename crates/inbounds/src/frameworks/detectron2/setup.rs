@@ -9,6 +9,7 @@ use crate::finding::{Finding, Slot, Span};
 use crate::frameworks::shared::yacs;
 use crate::plan::{Plan, Setting};
 use crate::project::{Described, Project};
+use crate::storage::list;
 use crate::util::paths;
 
 pub struct Setup {
@@ -26,7 +27,7 @@ pub struct Setup {
 }
 
 fn scripts_mentioning(project: &Project, signs: &[&str]) -> Vec<Script> {
-    let files = paths::nearby_files(project.root(), 4).into_iter().filter(|file| paths::extension(file) == "py");
+    let files = list::nearby_files(project.root(), 4).into_iter().filter(|file| paths::extension(file) == "py");
     let outside_library = files
         .filter(|file| !paths::shown(file).contains("detectron2/data/") && !paths::name(file).starts_with("test_"));
     let texts = outside_library

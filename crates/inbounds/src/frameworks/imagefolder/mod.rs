@@ -10,6 +10,7 @@ use crate::plan::*;
 use crate::project::search::pictures::has_masks_among_images;
 use crate::project::search::sniff::{glance, is_image_name, is_mask_name, is_photo};
 use crate::project::{Described, Project, is_split_name, named_split, split_of};
+use crate::storage::list;
 use crate::util::paths;
 
 pub const FRAMEWORK: Framework =
@@ -119,7 +120,7 @@ fn describe(project: &Project, plan: &mut Plan) -> Described {
     let is_validation = |folder: &PathBuf| TIMM_VALIDATION.contains(&paths::name(folder).as_str());
     if let Some(root) = project.target.as_deref().filter(|root| {
         timm && project.launch.value(&["--val-split"]).is_none()
-            && !paths::children(root).iter().chain(&project.data()).any(is_validation)
+            && !list::children(root).iter().chain(&project.data()).any(is_validation)
     }) {
         let outcome = harmless("timm validates on the whole folder, training images included");
         let finding = Finding::invalid(format!("{} has no validation folder", paths::shown(root)), outcome);

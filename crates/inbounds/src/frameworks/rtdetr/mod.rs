@@ -13,6 +13,7 @@ use crate::finding::Finding;
 use crate::plan::*;
 use crate::project::{Described, Project, is_whole};
 use crate::rules;
+use crate::storage::list;
 use crate::util::paths;
 
 pub const FRAMEWORK: Framework = Framework {
@@ -147,7 +148,7 @@ fn class_count(project: &Project, config: &Node, file: Option<&Path>, plan: &mut
 fn remap_table(project: &Project, plan: &mut Plan) -> (String, BTreeMap<i64, Option<i64>>) {
     let stock: BTreeMap<_, _> = coco_classes::ids().zip((0..).map(Some)).collect();
     let nearby =
-        || paths::nearby_files(project.root(), 4).into_iter().find(|file| paths::name(file) == "coco_dataset.py");
+        || list::nearby_files(project.root(), 4).into_iter().find(|file| paths::name(file) == "coco_dataset.py");
     let file = TABLE_FILES.iter().map(|file| project.path(file)).find(|file| file.is_file()).or_else(nearby);
     let own = file.as_ref().and_then(|file| {
         let globals = python::read(file, Dialect::Program(&[])).ok()?.globals;

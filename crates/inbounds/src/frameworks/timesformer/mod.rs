@@ -10,7 +10,8 @@ use crate::config::{Node, Origin};
 use crate::finding::Finding;
 use crate::plan::*;
 use crate::project::{Described, Project};
-use crate::storage::input::{Input, text_of};
+use crate::storage::input::Input;
+use crate::storage::text::decode;
 
 pub const FRAMEWORK: Framework = Framework {
     name: "timesformer",
@@ -144,7 +145,7 @@ fn separator_in(list: &Path) -> Option<&'static str> {
     const HEAD: usize = 1 << 16;
     let head = Input::open(list).ok()?.read(0, HEAD).ok()?;
     let whole = if head.len() < HEAD { head.len() } else { head.iter().rposition(|byte| *byte == b'\n')? };
-    let text = text_of(&head[..whole]);
+    let text = decode(&head[..whole]);
     let lines = || text.lines().map(str::trim_end).filter(|line| !line.is_empty());
     [",", "\t", ";", " "].into_iter().find(|separator| lines().all(|line| line.matches(separator).count() == 1))
 }

@@ -14,6 +14,7 @@ use crate::plan::*;
 use crate::project::search::sniff::glance;
 use crate::project::{Described, Project, installed};
 use crate::rules;
+use crate::storage::list;
 use crate::util::paths;
 
 pub const FRAMEWORK: Framework = Framework {
@@ -206,7 +207,7 @@ fn rows(config: &Node, task: &str, file: &Path, plan: &mut Plan) -> Rows {
 fn classify(root: &Path, release: Release, plan: &mut Plan) -> Described {
     let train = root.join("train");
     let names: Vec<_> =
-        paths::children(&train).iter().filter(|child| child.is_dir()).map(|child| paths::name(child)).collect();
+        list::children(&train).iter().filter(|child| child.is_dir()).map(|child| paths::name(child)).collect();
     if names.is_empty() {
         return Err(Box::new(Finding::unresolved(
             format!("{} has no dataset YAML and no train folder of classes", paths::shown(root)),

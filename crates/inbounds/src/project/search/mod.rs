@@ -16,6 +16,7 @@ use crate::plan::*;
 use crate::project::request::LabelKind;
 use crate::project::{Described, is_split_name};
 use crate::scan::listing;
+use crate::storage::list;
 use crate::util::paths;
 use crate::util::words::listed;
 
@@ -71,12 +72,12 @@ pub fn labels_in(path: &Path, hints: &Hints, plan: &mut Plan) -> Described<Vec<(
 /// `above` holds the folders that led here, from the one that the user named. `taken` holds the walks that start
 /// there, whose files are already accounted for.
 fn in_folder(folder: &Path, hints: &Hints, above: &[PathBuf], taken: &[Walk], gaps: &mut Gaps) -> Vec<Candidate> {
-    if above.len() > DEEPEST || folder.read_dir().is_err() {
+    if above.len() > DEEPEST || list::entries(folder).is_err() {
         gaps.unsearched.push(folder.to_owned());
         return Vec::new();
     }
     let (mut files, mut folders) = every_type(folder);
-    folders.retain(|inner| !is_installed_code(inner) && !leads_back(inner, folder));
+    folders.retain(|inner| !is_installed_code(inner) && !list::leads_back(inner, folder));
     files.retain(|file| !listing::is_companion(file) && !is_project_file(file));
     files.retain(|file| !taken.iter().any(|walk| walk.takes(file)));
 
@@ -177,11 +178,6 @@ fn is_project_file(file: &Path) -> bool {
     ];
     let name = paths::name(file).to_lowercase();
     STARTS.iter().any(|start| name.starts_with(start))
-}
-
-fn leads_back(link: &Path, from: &Path) -> bool {
-    link.is_symlink()
-        && matches!((link.canonicalize(), from.canonicalize()), (Ok(to), Ok(from)) if from.starts_with(&to))
 }
 
 fn is_installed_code(folder: &Path) -> bool {

@@ -6,6 +6,7 @@ use crate::formats::cell::{Cell, words};
 use crate::plan::*;
 use crate::project::request::LabelKind;
 use crate::storage::input::Input;
+use crate::storage::list::{self, Entry};
 use crate::util::paths;
 
 const TABLE_SUFFIXES: [&str; 8] = [".parquet", ".pq", ".jsonl", ".ndjson", ".csv", ".tsv", ".lst", ".list"];
@@ -99,28 +100,25 @@ pub fn format_of(kind: LabelKind, hints: &Hints) -> Format {
 
 /// The first of a folder's files and folders, without listing a huge one whole.
 pub fn glance(folder: &Path) -> (Vec<PathBuf>, Vec<PathBuf>) {
-    files_and_folders(folder.read_dir().into_iter().flatten().flatten().take(GLANCED))
+    files_and_folders(list::readable_entries(folder).take(GLANCED))
 }
 
 /// All of a folder's folders and some files of every type, so that one table among many images is not missed.
 pub fn every_type(folder: &Path) -> (Vec<PathBuf>, Vec<PathBuf>) {
     let mut counts = rustc_hash::FxHashMap::<_, usize>::default();
-    files_and_folders(folder.read_dir().into_iter().flatten().flatten().filter(|entry| {
-        let count = counts.entry(paths::extension(entry.file_name().as_ref())).or_default();
+    files_and_folders(list::readable_entries(folder).filter(|entry| {
+        let count = counts.entry(paths::extension(entry.name.as_ref())).or_default();
         *count += 1;
-        *count <= GLANCED || entry.file_type().is_ok_and(|kind| kind.is_dir())
+        *count <= GLANCED || entry.is_folder()
     }))
 }
 
-fn files_and_folders(entries: impl Iterator<Item = std::fs::DirEntry>) -> (Vec<PathBuf>, Vec<PathBuf>) {
+fn files_and_folders<'a>(entries: impl Iterator<Item = Entry<'a>>) -> (Vec<PathBuf>, Vec<PathBuf>) {
     let (mut files, mut folders) = (Vec::new(), Vec::new());
-    for entry in entries {
-        let (path, name) = (paths::tidy(&entry.path()), entry.file_name());
-        let is_folder = entry.file_type().is_ok_and(|kind| kind.is_dir() || (kind.is_symlink() && path.is_dir()));
-        if !name.as_encoded_bytes().starts_with(b".") && name != "__MACOSX" {
-            if is_folder { folders.push(path) } else { files.push(path) }
-        }
+    for entry in entries.filter(|entry| !entry.is_hidden()) {
+        if entry.is_folder() { folders.push(entry.path()) } else { files.push(entry.path()) }
     }
+
     files.sort();
     folders.sort();
     (files, folders)

@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use super::rewrite::{Changes, Job};
 use crate::finding::{InFile, Problem};
+use crate::storage::list;
 use crate::storage::repair_marker::{self, FOLDER};
 use crate::util::paths;
 
@@ -63,7 +64,7 @@ pub fn has_applied<'a>(
 
 /// The folders of past repairs, oldest first.
 fn repairs(root: &Path) -> Vec<PathBuf> {
-    paths::children(&root.join(FOLDER).join("fixes"))
+    list::children(&root.join(FOLDER).join("fixes"))
         .into_iter()
         .filter(|folder| folder.join("journal.json").exists())
         .collect()
@@ -170,7 +171,7 @@ impl Store {
         let fixes = self.root.join(FOLDER).join("fixes");
         let name = format!(
             "{:06}",
-            paths::children(&fixes)
+            list::children(&fixes)
                 .iter()
                 .filter_map(|folder| paths::name(folder).parse::<u64>().ok())
                 .max()

@@ -2,9 +2,10 @@ use std::collections::BTreeMap;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use super::*;
+use crate::storage::list;
 
 fn contents(root: &Path) -> BTreeMap<String, Vec<u8>> {
-    paths::children(root)
+    list::children(root)
         .iter()
         .filter(|path| path.is_file())
         .map(|path| (paths::name(path), fs::read(path).unwrap()))
