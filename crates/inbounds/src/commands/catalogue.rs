@@ -12,9 +12,11 @@ pub fn get() -> &'static Catalogue {
 }
 
 fn gather() -> Catalogue {
-    let mut catalogue = Catalogue { rules: rules::ALL.to_vec() };
+    let mut catalogue = Catalogue { rules: rules::ALL.to_vec(), launch_signs: Vec::new(), include_keys: Vec::new() };
     for framework in frameworks::ALL {
         catalogue.rules.extend(framework.rules);
+        catalogue.launch_signs.extend(framework.launch);
+        catalogue.include_keys.extend(framework.include_key);
     }
 
     // The sort is stable, so a framework's rules follow the general ones of their topic.

@@ -1,5 +1,12 @@
-//! Recognises a project and builds its plan. A framework is a description: it reads no labels and prints nothing.
+//! What is known about each framework. One is a folder here and a line in [`ALL`], and `rtdetr` is a short model.
+//!
+//! A framework describes and prints nothing. It may sample labels to choose how they are read, but only a scan
+//! tallies them.
 
+// A framework that is left out of `ALL` is dead code, so it does not compile.
+#![deny(dead_code)]
+
+pub mod crash_log;
 mod detectron2;
 mod entityseg;
 mod imagefolder;
@@ -15,20 +22,12 @@ mod torchvision;
 mod transformers;
 mod ultralytics;
 
+use self::crash_log::{LikelyCause, LogSigns};
 use crate::finding::Rule;
 use crate::plan::Plan;
+use crate::project::checkpoint::Head;
+use crate::project::launch::LaunchSign;
 use crate::project::{Described, Project, Target};
-
-pub struct Framework {
-    pub name: &'static str,
-    pub recognise: fn(&Target) -> bool,
-    /// Fills in the plan. An error is what stopped it.
-    pub describe: Describe,
-    /// The rules that only it raises.
-    pub rules: &'static [&'static Rule],
-}
-
-pub type Describe = fn(&Project, &mut Plan) -> Described;
 
 /// The first that recognises a target takes it, so the more specific come first.
 pub static ALL: &[Framework] = &[
@@ -45,3 +44,42 @@ pub static ALL: &[Framework] = &[
     torchvision::FRAMEWORK,
     imagefolder::FRAMEWORK,
 ];
+
+/// No part has a default, so that none can be forgotten.
+pub struct Framework {
+    /// As `--framework` takes it and reports show it.
+    pub name: &'static str,
+    pub subject: Subject,
+    pub recognise: fn(&Target) -> bool,
+    /// Fills in the plan. An error is what stopped it.
+    pub describe: fn(&Project, &mut Plan) -> Described,
+    /// How its launch line names what is trained.
+    pub launch: &'static [LaunchSign],
+    /// The key under which its YAML includes other files, which are then merged for `recognise`.
+    pub include_key: Option<&'static str>,
+    /// How it treats the head in a checkpoint.
+    pub head: Head,
+    /// What shows that a crash log is its own.
+    pub log_signs: &'static [LogSigns],
+    /// Why it asserts, the likeliest first.
+    pub causes: &'static [LikelyCause],
+    /// The rules that only it raises.
+    pub rules: &'static [&'static Rule],
+}
+
+/// What a framework is recognised by.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Subject {
+    /// A config, script or folder that says what is trained.
+    Project,
+    /// The layout of a dataset alone, which gives way to any config beside it.
+    DataLayout,
+}
+
+pub fn named(name: &str) -> Option<&'static Framework> {
+    ALL.iter().find(|framework| framework.name == name)
+}
+
+pub fn recognised(target: &Target) -> Option<&'static Framework> {
+    ALL.iter().find(|framework| (framework.recognise)(target))
+}

@@ -3,7 +3,26 @@
 use std::ops::RangeInclusive;
 
 use super::{Outcome, Setting, silent};
+use crate::config::Node;
 use crate::util::words::counted;
+
+/// The size of a head or a table, and the setting that gives it.
+#[derive(Clone)]
+pub struct ClassCount {
+    pub size: i64,
+    pub setting: Setting,
+}
+
+impl ClassCount {
+    pub fn new(size: i64, setting: Setting) -> Self {
+        Self { size, setting }
+    }
+
+    /// `None` unless the node is an integer.
+    pub fn of(key: &str, node: &Node) -> Option<Self> {
+        Some(Self::new(node.int()?, Setting::of(key, node)))
+    }
+}
 
 /// Indices from 0 up to `size` are valid.
 #[derive(Clone)]
@@ -31,11 +50,11 @@ pub struct Zone {
 }
 
 impl Limit {
-    pub fn new(size: i64, holder: String, setting: Setting, beyond: Outcome) -> Self {
+    pub fn new(count: ClassCount, holder: String, beyond: Outcome) -> Self {
         Self {
-            size,
+            size: count.size,
             holder,
-            setting,
+            setting: count.setting,
             is_head: false,
             ignored: Vec::new(),
             beyond,
@@ -45,9 +64,9 @@ impl Limit {
         }
     }
 
-    pub fn head(size: i64, setting: Setting, beyond: Outcome) -> Self {
-        let holder = format!("a head with {}", counted(size.max(0) as u64, "class"));
-        Self { is_head: true, ..Self::new(size, holder, setting, beyond) }
+    pub fn head(count: ClassCount, beyond: Outcome) -> Self {
+        let holder = format!("a head with {}", counted(count.size.max(0) as u64, "class"));
+        Self { is_head: true, ..Self::new(count, holder, beyond) }
     }
 
     pub fn zone(mut self, indices: RangeInclusive<i64>, outcome: Outcome) -> Self {

@@ -13,7 +13,7 @@ use std::path::PathBuf;
 pub use field::{Advice, Exception, Field, FieldId, Weights};
 pub use files::*;
 pub use format::*;
-pub use limit::{Limit, Zone};
+pub use limit::{ClassCount, Limit, Zone};
 pub use setting::Setting;
 pub use source::Source;
 pub use step::{Step, Wanted, WantedName};

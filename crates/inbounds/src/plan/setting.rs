@@ -1,7 +1,10 @@
 //! A value in the user's configuration, and where to write a new one.
 
-use crate::config::{Node, Origin};
-use crate::finding::{Action, Place, Remedy, Repair, Slot, Strategy};
+use std::path::Path;
+
+use crate::config::{Node, Origin, yaml};
+use crate::finding::{Action, Place, Remedy, Repair, Slot, Span, Strategy};
+use crate::util::paths;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Setting {
@@ -27,8 +30,22 @@ impl Setting {
         Self { key: key.to_owned(), ..Self::default() }
     }
 
+    /// A key at its default, which a repair would add to a YAML file.
+    pub fn absent_from_yaml(key: &str, file: &Path) -> Self {
+        let mut setting = Self::default_of(key);
+        if let Some((offset, before, after)) = yaml::insertion(file, key) {
+            setting.slot = Some(Slot { path: file.to_owned(), span: Span::at(offset), before, after });
+        }
+        setting
+    }
+
     pub fn flag(words: &str) -> Self {
         Self { origin: Origin::flag(words), ..Self::default_of(words) }
+    }
+
+    /// The same setting, for when overwriting its value would repair nothing.
+    pub fn read_only(self) -> Self {
+        Self { slot: None, ..self }
     }
 
     /// The line that won, then the lines that it overrode.
@@ -53,7 +70,7 @@ impl Setting {
         match &self.origin {
             Origin::Default => format!("{} (the default)", self.key),
             Origin::Flag(words) => words.to_string(),
-            Origin::File { path, .. } => format!("{} in {}", self.key, crate::util::paths::shown(path)),
+            Origin::File { path, .. } => format!("{} in {}", self.key, paths::shown(path)),
         }
     }
 }

@@ -13,58 +13,97 @@ use crate::util::paths;
 pub type Version = [u32; 3];
 pub const LATEST: Version = [u32::MAX; 3];
 
+const PACKAGE_LISTS: &str =
+    r"(?i)^(requirements.*\.txt|environment\.ya?ml|pyproject\.toml|pipfile|poetry\.lock|uv\.lock|setup\.py)$";
+
+/// A version as it is written, and where it was seen.
+struct Sighting {
+    version: String,
+    source: String,
+}
+
 /// A pin in the project, else an installed copy, else the latest. The plan notes which.
 pub fn version(project: &Project, package: &str, plan: &mut Plan) -> Version {
-    let installed = || {
-        site_packages(project).iter().flat_map(|folder| list::children(folder)).find_map(|entry| {
-            let name = paths::name(&entry).to_lowercase();
-            let version = name.strip_prefix(&(package.replace('-', "_") + "-"))?.strip_suffix(".dist-info")?;
-            Some((version.to_owned(), "as installed".to_owned()))
-        })
-    };
-    let Some((text, source)) = pinned(project, package).or_else(installed) else {
+    let Some(Sighting { version, source }) = pinned(project, package).or_else(|| installed(project, package)) else {
         plan.note(format!("assumed the latest {package}, since no pin or installed copy was found"));
         return LATEST;
     };
-    plan.note(format!("modelled {package} {text}, {source}"));
-    let mut parts = text.split(|c: char| !c.is_ascii_digit()).map(|part| part.parse().ok());
-    [(); 3].map(|()| parts.next().flatten().unwrap_or(if text.ends_with('*') { u32::MAX } else { 0 }))
+
+    plan.note(format!("modelled {package} {version}, {source}"));
+    parse(&version)
 }
 
-fn pinned(project: &Project, package: &str) -> Option<(String, String)> {
+/// `8.3` is its first release, and `8.3.*` its last.
+fn parse(text: &str) -> Version {
+    let unstated = if text.ends_with('*') { u32::MAX } else { 0 };
+
+    let mut version = [unstated; 3];
+    for (number, part) in version.iter_mut().zip(text.split(|c: char| !c.is_ascii_digit())) {
+        *number = part.parse().unwrap_or(unstated);
+    }
+    version
+}
+
+fn pinned(project: &Project, package: &str) -> Option<Sighting> {
     let name = package.replace('-', "[-_]");
     let pin =
         format!(r#"(?im-u)^[^#\n]*\b{name}(?:\[[^\]]*\])?"?(?:\s*={{1,3}}\s*"?=*|\s+version = ")([0-9][0-9.*]*)"#);
     let pin = regex::bytes::Regex::new(&pin).ok()?;
-    let lists_packages = Regex::new(
-        r"(?i)^(requirements.*\.txt|environment\.ya?ml|pyproject\.toml|pipfile|poetry\.lock|uv\.lock|setup\.py)$",
-    )
-    .ok()?;
-    let mut files = project
-        .roots()
-        .iter()
-        .flat_map(|root| list::children(root))
-        .filter(|file| lists_packages.is_match(&paths::name(file)));
-    files.find_map(|file| {
-        let text = ConfigFile::read(&file).ok()?.text;
-        let version = String::from_utf8_lossy(&pin.captures(text.as_bytes())?[1]).into_owned();
-        Some((version, format!("as pinned in {}", paths::shown(&file))))
-    })
+    let package_lists = Regex::new(PACKAGE_LISTS).ok()?;
+
+    for path in project.roots().iter().flat_map(|root| list::children(root)) {
+        if package_lists.is_match(&paths::name(&path))
+            && let Ok(file) = ConfigFile::read(&path)
+            && let Some(found) = pin.captures(file.text.as_bytes())
+        {
+            let version = file.text[found.get(1)?.range()].to_owned();
+            return Some(Sighting { version, source: format!("as pinned in {}", paths::shown(&path)) });
+        }
+    }
+    None
 }
 
-/// The package folders of the active environment, of one in the project, and of the first Python on the path.
+fn installed(project: &Project, package: &str) -> Option<Sighting> {
+    let prefix = package.replace('-', "_") + "-";
+
+    for entry in site_packages(project).iter().flat_map(|folder| list::children(folder)) {
+        let name = paths::name(&entry).to_lowercase();
+        if let Some(rest) = name.strip_prefix(&prefix)
+            && let Some(version) = rest.strip_suffix(".dist-info")
+        {
+            return Some(Sighting { version: version.to_owned(), source: "as installed".to_owned() });
+        }
+    }
+    None
+}
+
+/// The package folders of each environment that training may run in, the likeliest first.
 pub fn site_packages(project: &Project) -> Vec<PathBuf> {
-    let active = ["VIRTUAL_ENV", "CONDA_PREFIX"].into_iter().filter_map(std::env::var_os).map(PathBuf::from);
-    let local = [".venv", "venv"].map(|name| project.root().join(name));
+    let mut folders = Vec::new();
+    for prefix in environments(project) {
+        for library in list::children(&prefix.join("lib")) {
+            if paths::name(&library).starts_with("python") {
+                folders.push(library.join("site-packages"));
+            }
+        }
+        // Windows has no folder for each version.
+        folders.push(prefix.join("Lib").join("site-packages"));
+    }
+
+    folders.retain(|folder| folder.is_dir());
+    folders
+}
+
+/// The active environment, one in the project, and that of the first Python on the path.
+fn environments(project: &Project) -> Vec<PathBuf> {
+    let active = ["VIRTUAL_ENV", "CONDA_PREFIX"].into_iter().filter_map(std::env::var_os);
+    let mut prefixes: Vec<_> = active.map(PathBuf::from).collect();
+    prefixes.extend([".venv", "venv"].map(|name| project.root().join(name)));
+
     let search_path = std::env::var_os("PATH").unwrap_or_default();
-    let on_path = std::env::split_paths(&search_path)
-        .find(|folder| folder.join("python").exists() || folder.join("python.exe").exists());
-    let prefixes =
-        active.chain(local).chain(on_path.iter().flat_map(|folder| [folder.clone(), paths::folder_of(folder)]));
-    let folders = prefixes.flat_map(|prefix| {
-        let versions =
-            list::children(&prefix.join("lib")).into_iter().filter(|folder| paths::name(folder).starts_with("python"));
-        versions.chain([prefix.join("Lib")]).map(|folder| folder.join("site-packages"))
-    });
-    folders.filter(|folder| folder.is_dir()).collect()
+    let has_python = |folder: &PathBuf| folder.join("python").exists() || folder.join("python.exe").exists();
+    if let Some(folder) = std::env::split_paths(&search_path).find(has_python) {
+        prefixes.extend([folder.clone(), paths::folder_of(&folder)]);
+    }
+    prefixes
 }

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
+use serde::de::DeserializeOwned;
 use toml::Spanned;
 
 use super::Catalogue;
@@ -73,35 +74,42 @@ pub struct RuleSettings {
 
 /// The file that a request names, else the one in the folder that it names, else the one here.
 pub fn find(request: &Request) -> Option<PathBuf> {
-    let given = request
-        .path
-        .as_deref()
-        .map(|path| if paths::extension(path) == "toml" { path.to_owned() } else { path.join(NAME) });
-    given.into_iter().chain([PathBuf::from(NAME)]).find(|file| file.is_file()).map(|file| paths::tidy(&file))
+    if let Some(path) = &request.path {
+        let file = if paths::extension(path) == "toml" { path.clone() } else { path.join(NAME) };
+        if file.is_file() {
+            return Some(paths::tidy(&file));
+        }
+    }
+
+    Path::new(NAME).is_file().then(|| PathBuf::from(NAME))
 }
 
 pub fn read(path: &Path, catalogue: &Catalogue) -> Result<(Settings, ConfigFile), Problem> {
-    #[derive(Deserialize)]
-    struct Versioned {
-        version: Option<i64>,
-    }
     let file = ConfigFile::read(path)?;
-    let invalid = |error: toml::de::Error| file.problem(error.span().map_or(0, |span| span.start), error.message());
-    match toml::from_str::<Versioned>(&file.text).map_err(invalid)?.version {
-        Some(VERSION) => {}
-        Some(other) => {
-            return Err(Problem::new(
-                path,
-                format!("it has version {other}, and this inbounds reads version {VERSION}; upgrade inbounds"),
-            ));
-        }
-        None => return Err(Problem::new(path, format!("it must start with `version = {VERSION}`"))),
+
+    // The version is read alone first, so that a later release's file is not blamed for its new keys.
+    let Some(version) = parse::<Versioned>(&file)?.version else {
+        return Err(Problem::new(path, format!("it must start with `version = {VERSION}`")));
+    };
+    if version != VERSION {
+        let cause = format!("it has version {version}, and this inbounds reads version {VERSION}; upgrade inbounds");
+        return Err(Problem::new(path, cause));
     }
-    let settings: Settings = toml::from_str(&file.text).map_err(invalid)?;
-    if let Some(unknown) =
-        settings.rules.select.iter().chain(&settings.rules.ignore).find(|name| catalogue.rule(name).is_none())
-    {
-        return Err(Problem::new(path, format!("there is no rule named {unknown:?}; `inbounds rule` lists them")));
+
+    let settings: Settings = parse(&file)?;
+    for name in settings.rules.select.iter().chain(&settings.rules.ignore) {
+        if catalogue.rule(name).is_none() {
+            return Err(Problem::new(path, format!("there is no rule named {name:?}; `inbounds rule` lists them")));
+        }
     }
     Ok((settings, file))
+}
+
+#[derive(Deserialize)]
+struct Versioned {
+    version: Option<i64>,
+}
+
+fn parse<T: DeserializeOwned>(file: &ConfigFile) -> Result<T, Problem> {
+    toml::from_str(&file.text).map_err(|error| file.problem(error.span().map_or(0, |span| span.start), error.message()))
 }

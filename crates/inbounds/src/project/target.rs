@@ -3,6 +3,7 @@
 use std::cell::OnceCell;
 use std::path::{Path, PathBuf};
 
+use super::Catalogue;
 use crate::config::includes::Chain;
 use crate::config::{ConfigFile, Node};
 use crate::util::paths;
@@ -10,18 +11,36 @@ use crate::util::paths;
 /// A file or folder that a framework may recognise. It is read at most once.
 pub struct Target {
     pub path: PathBuf,
+    /// Empty for a folder, and `yaml` for both of its spellings.
     pub extension: String,
+    include_keys: &'static [&'static str],
     text: OnceCell<String>,
-    yaml: OnceCell<(Node, Chain)>,
-    inherited: OnceCell<(Node, Chain)>,
+    yaml: OnceCell<Loaded>,
+    inherited: OnceCell<Loaded>,
+}
+
+/// A config, and the files that went into it.
+struct Loaded {
+    config: Node,
+    chain: Chain,
+}
+
+impl Loaded {
+    fn by(load: impl FnOnce(&mut Chain) -> Node) -> Self {
+        let mut chain = Chain::default();
+        let config = load(&mut chain);
+        Self { config, chain }
+    }
 }
 
 impl Target {
-    pub fn new(path: &Path) -> Self {
+    pub fn new(path: &Path, catalogue: &'static Catalogue) -> Self {
         let extension = if path.is_dir() { String::new() } else { paths::extension(path) };
+
         Self {
             path: paths::tidy(path),
-            extension,
+            extension: if extension == "yml" { "yaml".to_owned() } else { extension },
+            include_keys: &catalogue.include_keys,
             text: OnceCell::new(),
             yaml: OnceCell::new(),
             inherited: OnceCell::new(),
@@ -30,43 +49,46 @@ impl Target {
 
     /// Whether it is a file with this extension whose text holds any of the signs.
     pub fn mentions(&self, extension: &str, signs: &[&str]) -> bool {
-        let text = || self.text.get_or_init(|| ConfigFile::read(&self.path).map(|file| file.text).unwrap_or_default());
-        self.extension.replace("yml", "yaml") == extension && signs.iter().any(|sign| text().contains(sign))
-    }
+        if self.extension != extension {
+            return false;
+        }
 
-    fn chain(&self) -> &(Node, Chain) {
-        self.yaml.get_or_init(|| {
-            let mut chain = Chain::default();
-            let is_yaml = matches!(self.extension.as_str(), "yaml" | "yml");
-            (if is_yaml { chain.yaml(&self.path, &["_BASE_", "__include__"]) } else { Node::empty_map() }, chain)
-        })
+        let text = self.text.get_or_init(|| ConfigFile::read(&self.path).map(|file| file.text).unwrap_or_default());
+        signs.iter().any(|sign| text.contains(sign))
     }
 
     /// Its YAML merged with what it includes, or an empty map.
     pub fn yaml(&self) -> &Node {
-        &self.chain().0
-    }
-
-    /// The config as `load` resolves it, for a framework with rules of its own for inheritance.
-    pub fn inherited(&self, load: impl FnOnce(&mut Chain) -> Node) -> &Node {
-        let loaded = self.inherited.get_or_init(|| {
-            let mut chain = Chain::default();
-            (load(&mut chain), chain)
-        });
-        &loaded.0
-    }
-
-    pub fn chains(&self) -> impl Iterator<Item = &Chain> {
-        [&self.chain().1].into_iter().chain(self.inherited.get().map(|(_, chain)| chain))
+        &self.loaded_yaml().config
     }
 
     pub fn has(&self, key: &str) -> bool {
         self.yaml().get(key).is_some_and(|node| !node.is_unknown())
     }
 
+    /// The config as `load` resolves it, for a framework with rules of its own for inheritance.
+    pub fn inherited(&self, load: impl FnOnce(&mut Chain) -> Node) -> &Node {
+        &self.inherited.get_or_init(|| Loaded::by(load)).config
+    }
+
+    /// The files that were read for it, by each way of loading that was tried.
+    pub fn chains(&self) -> impl Iterator<Item = &Chain> {
+        std::iter::once(self.loaded_yaml()).chain(self.inherited.get()).map(|loaded| &loaded.chain)
+    }
+
     /// Whether another candidate includes it or names it, which makes it a part and not a whole.
     pub fn is_part_of(&self, other: &Self) -> bool {
-        let named = other.mentions("py", &[&paths::name(&self.path)]);
-        self.path != other.path && (named || other.chains().any(|chain| chain.files.contains(&self.path)))
+        if self.path == other.path {
+            return false;
+        }
+        other.mentions("py", &[&paths::name(&self.path)])
+            || other.chains().any(|chain| chain.files.contains(&self.path))
+    }
+
+    fn loaded_yaml(&self) -> &Loaded {
+        let load = |chain: &mut Chain| {
+            if self.extension == "yaml" { chain.yaml(&self.path, self.include_keys) } else { Node::empty_map() }
+        };
+        self.yaml.get_or_init(|| Loaded::by(load))
     }
 }

@@ -1,6 +1,7 @@
 //! The pipeline: config, plan, scan, rules.
 
 mod discover;
+mod planning;
 
 use std::path::Path;
 
@@ -38,7 +39,7 @@ pub fn if_recognised(request: &Request, progress: &ProgressBar) -> Option<Report
 }
 
 pub fn plan(request: &Request) -> Plan {
-    parallel::with_deep_stack(|| discover::plan(request, catalogue::get()))
+    parallel::with_deep_stack(|| planning::plan(request))
 }
 
 /// The plan, with a fault for any repair in or above the project that has not finished.

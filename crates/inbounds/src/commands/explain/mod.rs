@@ -5,7 +5,10 @@ mod context;
 mod log;
 mod matcher;
 mod mentions;
+mod notebook;
+mod quote;
 mod signatures;
+mod squeeze;
 
 use std::path::Path;
 
@@ -15,9 +18,10 @@ use self::causes::Suggestion;
 use self::context::Progress;
 pub use self::context::Traceback;
 use self::matcher::{Hit, Matcher, Matches};
-pub use self::signatures::{Family, Signature, Strength};
-use crate::commands::check;
+pub use self::signatures::{Signature, Strength};
+use crate::commands::{catalogue, check};
 use crate::finding::{Problem, Report};
+pub use crate::frameworks::crash_log::Family;
 use crate::project::launch::Launch;
 use crate::project::request::Request;
 use crate::util::{paths, words};
@@ -109,9 +113,8 @@ fn interpret(matches: &Matches) -> Explanation {
 
     let (mut value, mut bound) = (None, None);
     for hit in hit.into_iter().chain(earliest(matches, Strength::Cpu)) {
-        let (its_value, its_bound) = context::numbers(&hit.line);
-        value = value.or(its_value);
-        bound = bound.or(its_bound);
+        value = value.or_else(|| context::value(&hit.line));
+        bound = bound.or_else(|| context::bound(&hit.line));
     }
 
     let mut explanation = Explanation {
@@ -148,7 +151,8 @@ fn follow_through(matches: &Matches, launch: &[String], request: &Request, progr
         return Some(check::check(request, progress));
     }
 
-    if Launch::parse(launch).subjects().next().is_some()
+    let catalogue = catalogue::get();
+    if Launch::parse(launch, catalogue).subject(catalogue).is_some()
         && let Some(report) = check::if_recognised(&Request { launch: launch.to_vec(), ..request.clone() }, progress)
     {
         return Some(report);

@@ -1,33 +1,6 @@
 //! What to look for in a log. Only letters and `<`, `>` and `=` are compared, so the numbers here are examples.
 
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Family {
-    ClassTarget,
-    Index,
-    IndexSelect,
-    ScatterGather,
-    ProbabilityRange,
-    Sampling,
-    OtherAssert,
-    Unknown,
-    None,
-}
-
-impl Family {
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::ClassTarget => "class-target",
-            Self::Index => "index",
-            Self::IndexSelect => "index-select",
-            Self::ScatterGather => "scatter-gather",
-            Self::ProbabilityRange => "probability-range",
-            Self::Sampling => "sampling",
-            Self::OtherAssert => "other-assert",
-            Self::Unknown => "unknown",
-            Self::None => "none",
-        }
-    }
-}
+use crate::frameworks::crash_log::Family;
 
 /// What kind of evidence a signature is.
 #[derive(Clone, Copy, Debug, PartialEq)]

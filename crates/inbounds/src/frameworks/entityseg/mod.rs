@@ -1,112 +1,137 @@
 //! EntitySeg, where the index at fault is an instance id and not a class.
 
+mod augmentation;
 mod instance_id_lost;
 mod instance_map;
 
-use super::Framework;
-use super::detectron2;
-use super::detectron2::Setup;
-use super::shared::coco_source;
+use std::path::{Path, PathBuf};
+
+use super::crash_log::{Family, LikelyCause, LogSigns, NextStep, Tier};
+use super::detectron2::{self, CocoLabels, Setup};
+use super::shared::{coco_classes, coco_source, is_on, yacs};
+use super::{Framework, Subject};
 use crate::config::Node;
 use crate::finding::Finding;
 use crate::plan::*;
-use crate::project::{Described, Project};
+use crate::project::checkpoint::Head;
+use crate::project::{Described, Project, Target};
 
 pub const FRAMEWORK: Framework = Framework {
     name: "entityseg",
-    recognise: |target| {
-        target.yaml().text_at("MODEL.META_ARCHITECTURE").is_some_and(|name| name.starts_with("EntityFPN"))
-    },
+    subject: Subject::Project,
+    recognise,
     describe,
+    launch: detectron2::FRAMEWORK.launch,
+    include_key: Some(yacs::INCLUDE_KEY),
+    head: Head::Skipped,
+    log_signs: &[LogSigns { tier: Tier::Derived, texts: &["entityseg/arch.py", "EntityFPN"] }],
+    causes: &[LikelyCause::new(
+        &[Family::Index, Family::Unknown],
+        NextStep::CheckConfig,
+        "a crop or resize removed every pixel of an instance and kept its box, so its id is past the one-hot map",
+    )],
     rules: &[&instance_id_lost::RULE, &instance_map::RULE],
 };
 
+const ARCHITECTURE: &str = "MODEL.META_ARCHITECTURE";
 /// Fixed in the mapper, whatever the dataset's name or root.
 const MAPS: &str = "datasets/coco/entity_train2017";
+
+fn recognise(target: &Target) -> bool {
+    target.yaml().text_at(ARCHITECTURE).is_some_and(|name| name.starts_with("EntityFPN"))
+}
 
 fn describe(project: &Project, plan: &mut Plan) -> Described {
     let setup = Setup::read(project, plan)?;
     let config = &setup.config;
-    let agnostic = config.truth_at("MODEL.CONDINST.CLASS_AGNOSTIC").unwrap_or(false);
+
     let count = setup.class_count(project, "MODEL.FCOS.NUM_CLASSES", 1, plan);
-    let limit = count.map(|(size, setting)| {
-        Limit::head(size, setting, crash("training stops in fcos_losses with an index out of bounds"))
-            .background_at_size()
-    });
-    let field = plan.add_field(Field::classes(limit));
-    if config.text_at("MODEL.META_ARCHITECTURE").is_some_and(|name| name.ends_with("RLE")) {
-        return Err(Box::new(Finding::unresolved(
-            "EntitySegRLE takes its masks from RLE annotations, which is not modelled",
-            "use `inbounds run -- COMMAND`",
-        )));
+    let classes = plan.add_field(Field::classes(count.map(limit)));
+
+    if config.text_at(ARCHITECTURE).is_some_and(|name| name.ends_with("RLE")) {
+        let message = "EntitySegRLE takes its masks from RLE annotations, which is not modelled";
+        return Err(Finding::unresolved(message, "use `inbounds run -- COMMAND`").into());
     }
-    let augmentation = augmentation(config).ok_or_else(|| {
-        Finding::unresolved("the crop and resize under INPUT could not be read", "give them with --set INPUT.KEY=VALUE")
-    })?;
-    let listing = plan.add_field(Field::of("category id", None));
+    let Some(augmentation) = augmentation::read(config) else {
+        let message = "the crop and resize under INPUT could not be read";
+        return Err(Finding::unresolved(message, "give them with --set INPUT.KEY=VALUE").into());
+    };
+
+    // The classes that train come from the maps. The JSON's own ids only have to load.
+    let categories = plan.add_field(Field::of("category id", None));
     let maps = project.data().into_iter().find(|path| path.is_dir()).unwrap_or_else(|| project.path(MAPS));
-    let given = project.data().into_iter().find(|path| path.is_file());
-    for name in config.get("DATASETS.TRAIN").map_or(&[][..], Node::one_or_many) {
-        let built_in =
-            name.text().and_then(|name| name.strip_prefix("coco_2017_")?.strip_suffix("_entity")).map(|split| {
-                let root = detectron2::datasets_root(project).join("coco");
-                (root.join(format!("annotations/entity_{split}2017.json")), Some(root.join(format!("{split}2017"))))
-            });
-        let required_categories = built_in.as_ref().map(|_| super::shared::coco_classes::panoptic_names());
-        let Some((coco, images)) = given
-            .clone()
-            .map(|file| (file, None))
-            .or(built_in)
-            .or_else(|| setup.registered_coco(project, name.text()?))
-        else {
-            project.unlocated(
-                plan,
-                format!("no registration of the dataset {} was found", name.text().unwrap_or("?")),
-                &name.origin,
-            );
+
+    for name in config.get("DATASETS.TRAIN").map(Node::one_or_many).unwrap_or_default() {
+        let Some(labels) = find_dataset(project, &setup, name.text()) else {
+            let message = format!("no registration of the dataset {} was found", name.text().unwrap_or("?"));
+            project.unlocated(plan, message, &name.origin);
             continue;
         };
-        let rules = CocoRules {
-            images,
-            skips_orphans: true,
-            crowds: Crowds::SkippedUnlessZero,
-            drops_empty_images: true,
-            ..CocoRules::default()
-        };
-        let json = coco_source("train", listing, &coco, rules)
-            .step(Step::SortedCategories { left_out: Vec::new(), missing: crash("loading stops with a KeyError") });
-        plan.sources.push(
-            Source { required_categories, late_skips: vec![Skip::Crowd], ..json }
-                .on(&[Defect::DuplicateAnnotationId], crash("loading stops with an AssertionError")),
-        );
-        let mut source = Source::new("train", field, Files::Instances { coco, folder: maps.clone() }, Format::Instances(augmentation.clone()))
-            .on(&[Defect::InstanceLost], crash("for such a draw, training stops at the one_hot lookup in EntityFPN.forward; on several GPUs it is the device-side assert"))
-            .on(&[Defect::InstanceData], crash("training stops when it reaches this image"))
-            .on(&[Defect::EmptyInstance], silent("the instance is trained on an empty or a wrong mask"));
-        source.remedies.insert(Defect::InstanceLost, instance_id_lost::remedy());
-        plan.sources.push(if agnostic { source.step(Step::Constant(0)) } else { source });
+
+        let mut instances = instance_source(classes, labels.file.clone(), &maps, &augmentation);
+        if is_on(config, "MODEL.CONDINST.CLASS_AGNOSTIC") {
+            instances.steps.push(Step::Constant(0));
+        }
+        plan.sources.extend([json_source(categories, labels), instances]);
     }
     Ok(())
 }
 
-fn augmentation(config: &Node) -> Option<Augmentation> {
-    let numbers = |key: &str, default: &[f64]| {
-        config.get(key).map_or(Some(default.to_vec()), |node| node.one_or_many().iter().map(Node::float).collect())
+fn limit(count: ClassCount) -> Limit {
+    Limit::head(count, crash("training stops in fcos_losses with an index out of bounds")).background_at_size()
+}
+
+/// The JSON given with `--data`, else a built-in dataset's, else one that the project registers.
+fn find_dataset(project: &Project, setup: &Setup, name: Option<&str>) -> Option<CocoLabels> {
+    let built_in = name.and_then(|name| built_in(project, name));
+
+    if let Some(file) = project.data().into_iter().find(|path| path.is_file()) {
+        let required_categories = built_in.and_then(|labels| labels.required_categories);
+        return Some(CocoLabels { required_categories, ..CocoLabels::new(file, None) });
+    }
+    if built_in.is_some() {
+        return built_in;
+    }
+
+    let registered = detectron2::find_coco(project, setup, name?)?;
+    Some(CocoLabels::new(registered.file, registered.images))
+}
+
+fn built_in(project: &Project, name: &str) -> Option<CocoLabels> {
+    let split = name.strip_prefix("coco_2017_")?.strip_suffix("_entity")?;
+    let root = detectron2::datasets_root(project).join("coco");
+
+    let file = root.join(format!("annotations/entity_{split}2017.json"));
+    let labels = CocoLabels::new(file, Some(root.join(format!("{split}2017"))));
+    Some(CocoLabels { required_categories: Some(coco_classes::panoptic_names()), ..labels })
+}
+
+fn json_source(field: FieldId, labels: CocoLabels) -> Source {
+    let rules = CocoRules {
+        images: labels.images,
+        skips_orphans: true,
+        crowds: Crowds::SkippedUnlessZero,
+        drops_empty_images: true,
+        ..CocoRules::default()
     };
-    let sizes = numbers("INPUT.MIN_SIZE_TRAIN", &[800.0])?;
-    let short_sides = match (config.text_at("INPUT.MIN_SIZE_TRAIN_SAMPLING"), &sizes[..]) {
-        (Some("range"), [least, most]) => (*least as u32..=(*most as u32).min(1 << 14)).collect(),
-        _ => sizes.iter().map(|size| *size as u32).collect::<Vec<_>>(),
-    };
-    let size = || numbers("INPUT.CROP.SIZE", &[0.9, 0.9])?.try_into().ok();
-    let crop = match config.text_at("INPUT.CROP.TYPE").unwrap_or("relative_range") {
-        _ if !config.truth_at("INPUT.CROP.ENABLED").unwrap_or(false) => Crop::None,
-        "relative" => Crop::Relative(size()?),
-        "relative_range" => Crop::RelativeRange(size()?),
-        "absolute" => Crop::Absolute(size()?),
-        "absolute_range" => Crop::AbsoluteRange(size()?),
-        _ => return None,
-    };
-    let longest_side = (*numbers("INPUT.MAX_SIZE_TRAIN", &[1333.0])?.first()? as u32).max(1);
-    (!short_sides.is_empty()).then_some(Augmentation { crop, short_sides, longest_side })
+    let source = coco_source("train", field, &labels.file, rules)
+        .step(Step::SortedCategories { left_out: Vec::new(), missing: crash("loading stops with a KeyError") })
+        .on(&[Defect::DuplicateAnnotationId], crash("loading stops with an AssertionError"));
+
+    Source { required_categories: labels.required_categories, late_skips: vec![Skip::Crowd], ..source }
+}
+
+fn instance_source(field: FieldId, coco: PathBuf, maps: &Path, augmentation: &Augmentation) -> Source {
+    let files = Files::Instances { coco, folder: maps.to_owned() };
+    let lost = crash(
+        "for such a draw, training stops at the one_hot lookup in EntityFPN.forward; on several GPUs it is the \
+        device-side assert",
+    );
+
+    let mut source = Source::new("train", field, files, Format::Instances(augmentation.clone()))
+        .on(&[Defect::InstanceLost], lost)
+        .on(&[Defect::InstanceData], crash("training stops when it reaches this image"))
+        .on(&[Defect::EmptyInstance], silent("the instance is trained on an empty or a wrong mask"));
+    source.remedies.insert(Defect::InstanceLost, instance_id_lost::remedy());
+    source
 }

@@ -7,7 +7,13 @@ pub mod yacs;
 
 use std::path::Path;
 
-use crate::plan::{CocoRules, Defect, FieldId, Files, Format, Source, crash};
+use crate::config::Node;
+use crate::plan::{CocoRules, Defect, FieldId, Files, Format, Outcome, Source, crash, silent};
+
+/// What PyTorch's losses ignore unless they are told another value.
+pub const DEFAULT_IGNORE_INDEX: i64 = -100;
+/// What masks customarily hold where a pixel has no class.
+pub const VOID: i64 = 255;
 
 /// A COCO file, with what Python's `json` and the image loader refuse.
 pub fn coco_source(split: &str, field: FieldId, file: &Path, rules: CocoRules) -> Source {
@@ -17,9 +23,35 @@ pub fn coco_source(split: &str, field: FieldId, file: &Path, rules: CocoRules) -
             &[Defect::MissingKey, Defect::EmptyLabel, Defect::MalformedRow],
             crash("the loader raises when it reaches this record"),
         )
-        .on(
-            &[Defect::MissingImage, Defect::CorruptImage, Defect::EmptyFileName],
-            crash("the loader raises when it reaches this image"),
-        )
+        .on(&[Defect::MissingImage, Defect::CorruptImage, Defect::EmptyFileName], fails_at_image())
         .on(&[Defect::TextLabel, Defect::QuotedLabel], crash("the loader raises, because the id is a string"))
+}
+
+/// The same through torchvision's `CocoDetection`, which looks annotations up by id and casts their labels.
+pub fn coco_detection_source(split: &str, field: FieldId, file: &Path, rules: CocoRules) -> Source {
+    coco_source(split, field, file, CocoRules { last_id_wins: true, ..rules })
+        .on(&[Defect::ConflictingAnnotationId], silent("the later annotation is used in its place, on the wrong image"))
+        .on(&[Defect::FractionalLabel], silent("it is cut to a whole number"))
+}
+
+pub fn fails_at_image() -> Outcome {
+    crash("the loader raises when it reaches this image")
+}
+
+pub fn fails_in_cross_entropy() -> Outcome {
+    crash("training stops in cross_entropy with \"Target is out of bounds\"")
+}
+
+/// The setting at `key`, if it is known to be true.
+pub fn switched_on<'a>(config: &'a Node, key: &str) -> Option<&'a Node> {
+    config.get(key).filter(|node| node.truth() == Some(true))
+}
+
+pub fn is_on(config: &Node, key: &str) -> bool {
+    switched_on(config, key).is_some()
+}
+
+/// The items of the list at `key`, and none if there is no list.
+pub fn list_at<'a>(config: &'a Node, key: &str) -> &'a [Node] {
+    config.get(key).and_then(Node::list).unwrap_or_default()
 }

@@ -1,4 +1,7 @@
-use crate::finding::{Rule, Topic};
+use super::code_edit;
+use super::training::{Family, Training};
+use crate::config::{Call, Node};
+use crate::finding::{Finding, Outcome, Rule, Topic, crash};
 
 pub static RULE: Rule = Rule {
     name: "incompatible-component",
@@ -7,3 +10,99 @@ pub static RULE: Rule = Rule {
     explanation: "The run stops on the first batch or at the first validation. The repair is code, which `fix` prints.",
     defects: &[],
 };
+
+/// What must be of the model's own family.
+#[derive(Clone, Copy)]
+enum Component {
+    Loss,
+    Callback,
+}
+
+impl Component {
+    fn noun(self) -> &'static str {
+        match self {
+            Self::Loss => "loss",
+            Self::Callback => "callback",
+        }
+    }
+
+    fn when_foreign(self) -> Outcome {
+        match self {
+            Self::Loss => crash("the first batch stops with a ValueError"),
+            Self::Callback => crash("the first validation batch raises"),
+        }
+    }
+
+    fn code_for(self, family: Family) -> &'static str {
+        match (self, family) {
+            (Self::Loss, Family::YoloX) => "YoloXDetectionLoss(strides=[8, 16, 32], num_classes=...)",
+            (Self::Loss, Family::PpYoloE) => "PPYoloELoss(num_classes=..., use_static_assigner=False)",
+            (Self::Callback, Family::YoloX) => "YoloXPostPredictionCallback(conf=0.01, iou=0.7)",
+            (Self::Callback, Family::PpYoloE) => {
+                "PPYoloEPostPredictionCallback(score_threshold=0.01, nms_threshold=0.7, nms_top_k=1000, \
+                max_predictions=300)"
+            }
+        }
+    }
+}
+
+pub fn check(training: &Training) -> Vec<Finding> {
+    let mut findings = Vec::new();
+
+    if let Some(loss) = training.param("loss") {
+        findings.extend(of_another_family(training, Component::Loss, loss));
+    }
+    for metric in training.detection_metrics() {
+        if let Some(callback) = metric.arg(1, "post_prediction_callback") {
+            findings.extend(of_another_family(training, Component::Callback, callback));
+        }
+    }
+
+    findings.extend(watches_no_metric(training));
+    findings
+}
+
+fn of_another_family(training: &Training, component: Component, node: &Node) -> Option<Finding> {
+    let (model, name) = (training.model_name()?, node.kind_name()?);
+    let family = Family::of(model)?;
+    if Family::of(name)? == family {
+        return None;
+    }
+
+    let message = format!("{name} is not a {} for {model}", component.noun());
+    let remedy = code_edit(format!("replace it with {}", component.code_for(family)));
+    Some(Finding::of(&RULE, message, component.when_foreign()).at(node.origin.place()).remedy(remedy))
+}
+
+/// Only names of the form `mAP@range` are judged, and only if every metric's range is known.
+fn watches_no_metric(training: &Training) -> Option<Finding> {
+    let watched = training.param("metric_to_watch")?;
+    let (name, range) = watched.text()?.split_once('@')?;
+
+    let mut produced = Vec::new();
+    for metric in training.metrics() {
+        produced.push(iou_range(metric.call()?)?);
+    }
+    let first = produced.first()?;
+
+    let digits = |text: &str| text.chars().filter(char::is_ascii_digit).collect::<String>();
+    if range.contains('_') || produced.iter().any(|known| digits(known) == digits(range)) {
+        return None;
+    }
+
+    let outcome = crash("the first batch stops with a ValueError about metric_to_watch");
+    let finding = Finding::of(&RULE, format!("no metric produces {name}@{range}"), outcome)
+        .at(watched.origin.place())
+        .remedy(code_edit(format!("write \"metric_to_watch\": \"{name}@{first}\"")));
+    Some(finding)
+}
+
+fn iou_range(metric: &Call) -> Option<&'static str> {
+    match metric.short_name() {
+        "DetectionMetrics_050" => Some("0.50"),
+        "DetectionMetrics_075" => Some("0.75"),
+        "DetectionMetrics_050_095" => Some("0.50:0.95"),
+        "DetectionMetrics" if metric.arg(3, "iou_thres").is_none() => Some("0.50:0.95"),
+        _ => None,
+    }
+}

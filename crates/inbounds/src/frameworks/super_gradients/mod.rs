@@ -1,86 +1,96 @@
 //! super-gradients detection, whose config is the training script.
 
-mod components;
-mod datasets;
+mod dataset;
 mod incompatible_component;
 mod missing_format_transform;
+mod reader;
+mod training;
+mod transforms;
 
-use self::components::Training;
-use super::Framework;
-use crate::config::python::{self, Dialect, Script};
-use crate::config::{Call, Node};
-use crate::finding::Finding;
-use crate::plan::*;
-use crate::project::{Described, Project, installed};
+use std::sync::Arc;
+
+use self::reader::Reader;
+use self::training::Training;
+use super::crash_log::{BAD_LABEL, LikelyCause, LogSigns, NextStep, Tier};
+use super::{Framework, Subject};
+use crate::config::Call;
+use crate::config::python::{self, Dialect};
+use crate::finding::{Finding, Remedy, Repair, Strategy};
+use crate::plan::{Field, Plan};
+use crate::project::checkpoint::Head;
+use crate::project::{Described, Project, Target, installed};
 
 pub const FRAMEWORK: Framework = Framework {
     name: "super-gradients",
-    recognise: |target| target.mentions("py", &["super_gradients"]) && target.mentions("py", &["Trainer"]),
+    subject: Subject::Project,
+    recognise,
     describe,
+    launch: &[],
+    include_key: None,
+    head: Head::Skipped,
+    log_signs: &[LogSigns {
+        tier: Tier::Toolkit,
+        texts: &["super_gradients/training", "super_gradients import", "super_gradients.training"],
+    }],
+    causes: &[
+        LikelyCause::new(
+            BAD_LABEL,
+            NextStep::CheckScript,
+            "the transforms lack DetectionTargetsFormatTransform, so a box's left edge is taken for its class",
+        ),
+        LikelyCause::new(
+            BAD_LABEL,
+            NextStep::CheckScript,
+            "a class id is not below num_classes, as with labelImg's preset classes",
+        ),
+    ],
     rules: &[&missing_format_transform::RULE, &incompatible_component::RULE],
 };
 
-/// From this version, a darknet id outside `classes` is dropped at load.
-const CHECKS_IDS: installed::Version = [3, 3, 1];
+fn recognise(target: &Target) -> bool {
+    target.mentions("py", &["super_gradients"]) && target.mentions("py", &["Trainer"])
+}
 
 fn describe(project: &Project, plan: &mut Plan) -> Described {
     let script = python::read(project.config()?, Dialect::Program(&project.launch.args))?;
-    let is_training = |call: &&std::sync::Arc<Call>| {
-        call.name == "train" && call.receiver.as_ref().is_some_and(|trainer| trainer.short_name() == "Trainer")
+    let Some(train) = script.calls().find(|call| is_training(call)) else {
+        let help = "check the labels directly with --num-classes N, or use `inbounds run -- COMMAND`";
+        return Err(Finding::unresolved("no call to Trainer.train was found in the script", help).into());
     };
-    let train = script.calls().find(is_training).ok_or_else(|| {
-        Finding::unresolved(
-            "no call to Trainer.train was found in the script",
-            "check the labels directly with --num-classes N, or use `inbounds run -- COMMAND`",
-        )
-    })?;
     let version = installed::version(project, "super-gradients", plan);
-    let model = train.arg(0, "model").and_then(Node::call).filter(|call| call.name.ends_with("models.get"));
-    let count = class_count(project, &script, model, plan);
-    let training = Training::new(model.map(|model| &**model), train.arg(1, "training_params"));
-    let limits = training.check(count, plan);
-    let mut reader = datasets::Reader {
-        project,
-        script: &script,
-        version,
-        checks_ids: version >= CHECKS_IDS,
-        field: Field::classes(limits),
-        transform_faults: Vec::new(),
-    };
-    let mut sources = Vec::new();
+
+    let training = Training::of(train);
+    let count = training.class_count(project, &script, plan);
+    plan.faults.extend(incompatible_component::check(&training));
+    let limits = count.map(|count| training.limits(count, plan)).unwrap_or_default();
+
+    // The field is added last, since the datasets give it names and limits of their own.
+    let (id, field) = (plan.next_field(), Field::classes(limits));
+    let mut reader = Reader { project, script: &script, version, id, field, misformatted: Vec::new() };
     for (split, position, keyword) in [("train", 2, "train_loader"), ("val", 3, "valid_loader")] {
         let Some(loader) = train.arg(position, keyword).filter(|loader| loader.truth() != Some(false)) else {
             continue;
         };
-        match reader.source(split, loader, plan) {
-            Some(source) => sources.push(source),
-            None => project.unlocated(
-                plan,
-                format!("the dataset behind {keyword} is not known without running the script"),
-                &loader.origin,
-            ),
+
+        if let Some(source) = reader.configured(split, loader, plan) {
+            plan.sources.push(source);
+        } else {
+            let message = format!("the dataset behind {keyword} is not known without running the script");
+            project.unlocated(plan, message, &loader.origin);
         }
     }
-    plan.sources = sources;
     project.add_data(plan, |split, path| Ok(reader.given(split, path)))?;
-    reader.finish(plan);
+
+    missing_format_transform::report(&reader.misformatted, plan);
+    plan.add_field(reader.field);
     Ok(())
 }
 
-fn class_count(
-    project: &Project,
-    script: &Script,
-    model: Option<&std::sync::Arc<Call>>,
-    plan: &mut Plan,
-) -> Option<(i64, Setting)> {
-    let replaced =
-        model.and_then(|model| script.calls().rfind(|call| call.name == "replace_head" && call.is_method_of(model)));
-    let given = |node: &&Node| node.truth() != Some(false);
-    let node = replaced.and_then(|call| call.arg(0, "new_num_classes")).or_else(|| {
-        model?.arg(2, "num_classes").filter(given).or_else(|| model?.arg(1, "arch_params")?.given("num_classes"))
-    });
-    let pretrained =
-        model.and_then(|model| model.keyword("pretrained_weights")).filter(|weights| weights.text() == Some("coco"));
-    let default = pretrained.map(|weights| (80, Setting { slot: None, ..Setting::of("pretrained_weights", weights) }));
-    project.class_count("the model's num_classes", node, default, plan)
+fn is_training(call: &Arc<Call>) -> bool {
+    call.name == "train" && call.receiver.as_ref().is_some_and(|trainer| trainer.short_name() == "Trainer")
+}
+
+/// A repair that is an edit to the script, which only the user should make.
+fn code_edit(summary: impl Into<String>) -> Remedy {
+    Remedy::new(Strategy::Correct, summary, "the labels and the head stay as they are", Repair::ByHand)
 }

@@ -1,145 +1,151 @@
-//! torchvision's detection models and its reference loader. The model decides what label 0 means.
+//! torchvision's detection models and its reference loader.
+
+mod model;
+mod reference;
 
 use std::path::{Path, PathBuf};
 
-use super::Framework;
-use super::shared::coco_source;
-use crate::config::Node;
-use crate::config::python::{self, Dialect};
+pub use self::model::retinanet_head;
+use self::model::{Architecture, Built};
+pub use self::reference::ReferenceDataset;
+use super::crash_log::{BAD_LABEL, LikelyCause, LogSigns, NextStep, Tier};
+use super::shared::coco_detection_source;
+use super::{Framework, Subject};
 use crate::finding::Finding;
 use crate::plan::*;
-use crate::project::{Described, Project, split_of};
-use crate::util::paths;
+use crate::project::checkpoint::Head;
+use crate::project::{Described, Project, Target, split_of};
 
 pub const FRAMEWORK: Framework = Framework {
     name: "torchvision",
-    recognise: |target| target.mentions("py", &["torchvision.models.detection"]),
+    subject: Subject::Project,
+    recognise,
     describe,
+    launch: &[],
+    include_key: None,
+    head: Head::StrictWithBackground,
+    log_signs: &[LogSigns { tier: Tier::Library, texts: &["torchvision/models/detection"] }],
+    causes: &[LikelyCause::new(
+        BAD_LABEL,
+        NextStep::CheckScript,
+        "num_classes does not count the background, so the last id does not fit",
+    )],
     rules: &[],
 };
 
 const DEFAULT_MODEL: &str = "maskrcnn_resnet50_fpn";
-const FAMILIES: [&str; 4] = ["rcnn", "ssd", "retinanet", "fcos"];
+const KEYPOINT_DATASET: &str = "coco_kp";
+/// The reference loader drops a training image that shows fewer.
+const LEAST_KEYPOINTS: u32 = 10;
 
-pub fn retinanet_head(size: i64, setting: Setting) -> Limit {
-    let limit =
-        Limit::head(size, setting, crash("training stops in the classification loss with \"index out of bounds\""));
-    limit.zone(size.saturating_neg()..=-1, silent("a negative id wraps around and trains a class from the end"))
-}
-
-/// The loader of `references/detection`. Its OpenImages twin keeps crowds and images of tiny boxes.
-pub fn reference_loader(
-    split: &str,
-    field: FieldId,
-    file: &Path,
-    images: Option<PathBuf>,
-    is_coco: bool,
-    more: &[CocoKey],
-) -> Source {
-    let rules = CocoRules {
-        images,
-        skips_orphans: true,
-        crowds: if is_coco { Crowds::SkippedUnlessZero } else { Crowds::Kept },
-        empty_boxes: EmptyBoxes::Clipped,
-        last_id_wins: true,
-        drops_empty_images: is_coco && split == "train",
-        image_filter: if is_coco && split == "train" { ImageFilter::RealBox } else { ImageFilter::None },
-        required: [&[CocoKey::Bbox, CocoKey::Area, CocoKey::Iscrowd], more].concat(),
-        ..CocoRules::default()
-    };
-    coco_source(split, field, file, rules)
-        .on(&[Defect::ConflictingAnnotationId], silent("the later annotation is used in its place, on the wrong image"))
-        .on(&[Defect::FractionalLabel], silent("it is cut to a whole number"))
-}
-
-/// The model that a script builds, and the class count that it last gives to the model or to a new predictor.
-fn from_script(project: &Project, script: &Path) -> Described<(Option<String>, Option<Node>)> {
-    let script = python::read(script, Dialect::Program(&project.launch.args))?;
-    let calls: Vec<_> = script.calls().filter(|call| call.name.starts_with("torchvision.")).collect();
-    let model = calls
-        .iter()
-        .map(|call| call.short_name().to_lowercase())
-        .find(|name| FAMILIES.iter().any(|family| name.contains(family)));
-    let count = calls.iter().rev().find_map(|call| match call.short_name() {
-        "FastRCNNPredictor" => call.arg(1, "num_classes"),
-        _ => call.kwargs.get("num_classes"),
-    });
-    Ok((model, count.cloned()))
+fn recognise(target: &Target) -> bool {
+    target.mentions("py", &["torchvision.models.detection"])
 }
 
 fn describe(project: &Project, plan: &mut Plan) -> Described {
-    let target = project.target.as_deref();
-    let script = target.filter(|target| paths::extension(target) == "py");
-    let (built, count) = script.map_or(Ok((None, None)), |script| from_script(project, script))?;
-    let model = project.option("model", &["--model"]).map(str::to_lowercase).or(built).unwrap_or_else(|| {
-        plan.note(format!("assumed the default model, {DEFAULT_MODEL}; name another with --set model=NAME"));
-        DEFAULT_MODEL.to_owned()
-    });
-    let dataset = project.option("dataset", &["--dataset"]);
-    let keypoints = dataset == Some("coco_kp");
-    let by_dataset = (dataset.is_some() || project.launch.value(&["--data-path"]).is_some())
-        .then(|| (if keypoints { 2 } else { 91 }, Setting::flag(&format!("--dataset {}", dataset.unwrap_or("coco")))));
-    let count = project.class_count(
-        "the model's num_classes",
-        count.as_ref().filter(|count| !count.is_unknown() || by_dataset.is_none()),
-        by_dataset,
-        plan,
-    );
-    let Some(family) = FAMILIES.into_iter().find(|family| model.contains(family)) else {
-        return Err(Box::new(Finding::unresolved(
-            format!("{model} is not a known torchvision detection model"),
-            "name one with --set model=NAME, such as fasterrcnn_resnet50_fpn",
-        )));
+    let built = match project.target_file("py") {
+        Some(script) => Built::by(script, &project.launch.args)?,
+        None => Built::default(),
     };
-    let in_loss = crash("training stops in cross_entropy with \"Target is out of bounds\"");
-    let background = silent("label 0 is the background for this model, so these objects are never learnt");
-    let limit = count.map(|(size, setting)| match family {
-        "rcnn" => Limit::head(size, setting, in_loss)
-            .zone(0..=0, background)
-            .zone(i64::MIN..=-1, silent("a negative label is ignored")),
-        "ssd" => Limit::head(size, setting, in_loss).zone(0..=0, background),
-        "fcos" => Limit {
-            zones: vec![Zone {
-                indices: i64::MIN..=-1,
-                outcome: silent("a negative label is taken for the background"),
-            }],
-            ..retinanet_head(size, setting)
-        },
-        _ => retinanet_head(size, setting),
-    });
-    let field = plan.add_field(Field {
-        first_class: i64::from(matches!(family, "rcnn" | "ssd")),
-        advice: Advice { prefers_raising: true, ..Advice::default() },
-        ..Field::classes(limit)
-    });
+    let model = model_name(project, &built, plan);
+    let count = class_count(project, &built, plan);
+
+    let Some(architecture) = Architecture::of(&model) else {
+        let message = format!("{model} is not a known torchvision detection model");
+        let help = "name one with --set model=NAME, such as fasterrcnn_resnet50_fpn";
+        return Err(Finding::unresolved(message, help).into());
+    };
+    let field = plan.add_field(architecture.field(count));
+
     // People bring their own loader to these models, so only the reference script is held to its need for outlines.
-    let outlines: &[CocoKey] = if project.launch.value(&["--data-path"]).is_some()
-        || model.starts_with("mask") && project.option("model", &["--model"]).is_some()
-    {
-        &[CocoKey::Segmentation]
-    } else {
-        &[]
+    let names_mask_model = model.starts_with("mask") && named_model(project).is_some();
+    let datasets = Datasets {
+        field,
+        has_keypoints: named_dataset(project) == Some(KEYPOINT_DATASET),
+        needs_outlines: runs_reference_script(project) || names_mask_model,
     };
-    let source = |split: &str, file: &Path, images| {
-        let mut source = reference_loader(split, field, file, images, true, outlines);
-        if let (Format::Coco(rules), true) = (&mut source.format, keypoints && source.trains) {
-            rules.image_filter = ImageFilter::VisibleKeypoints(10);
-        }
-        source
-    };
-    let root = project
-        .option("data-path", &["--data-path"])
-        .map(|root| project.path(root))
-        .or(target.filter(|target| target.is_dir()).map(Path::to_owned));
-    for (split, root) in ["train", "val"].into_iter().flat_map(|split| root.iter().map(move |root| (split, root))) {
-        let file = root
-            .join(format!("annotations/{}_{split}2017.json", if keypoints { "person_keypoints" } else { "instances" }));
-        plan.sources.extend(
-            (split == "train" || file.exists()).then(|| source(split, &file, Some(root.join(format!("{split}2017"))))),
-        );
+
+    if let Some(root) = data_root(project) {
+        datasets.add_coco_layout(&root, plan);
     }
-    plan.sources.extend(
-        target.filter(|target| paths::extension(target) == "json").map(|file| source(split_of(file), file, None)),
-    );
-    project.add_data(plan, |split, path| Ok(source(split, path, None)))
+    if let Some(file) = project.target_file("json") {
+        plan.sources.push(datasets.source(split_of(file), file, None));
+    }
+    project.add_data(plan, |split, path| Ok(datasets.source(split, path, None)))
+}
+
+fn runs_reference_script(project: &Project) -> bool {
+    project.launch.value(&["--data-path"]).is_some()
+}
+
+fn named_model<'a>(project: &'a Project) -> Option<&'a str> {
+    project.option("model", &["--model"])
+}
+
+fn named_dataset<'a>(project: &'a Project) -> Option<&'a str> {
+    project.option("dataset", &["--dataset"])
+}
+
+fn data_root(project: &Project) -> Option<PathBuf> {
+    match project.option("data-path", &["--data-path"]) {
+        Some(root) => Some(project.path(root)),
+        None => project.target_folder().map(Path::to_owned),
+    }
+}
+
+fn model_name(project: &Project, built: &Built, plan: &mut Plan) -> String {
+    if let Some(name) = named_model(project).or(built.model.as_deref()) {
+        return name.to_lowercase();
+    }
+
+    plan.note(format!("assumed the default model, {DEFAULT_MODEL}; name another with --set model=NAME"));
+    DEFAULT_MODEL.to_owned()
+}
+
+fn class_count(project: &Project, built: &Built, plan: &mut Plan) -> Option<ClassCount> {
+    const KEY: &str = "the model's num_classes";
+
+    let dataset = match named_dataset(project) {
+        Some(dataset) => dataset,
+        None if runs_reference_script(project) => "coco",
+        None => return project.class_count(KEY, built.count.as_ref(), None, plan),
+    };
+
+    // The reference script computes its count from the dataset's name.
+    let size = if dataset == KEYPOINT_DATASET { 2 } else { 91 };
+    let by_dataset = ClassCount::new(size, Setting::flag(&format!("--dataset {dataset}")));
+    let written = built.count.as_ref().filter(|count| !count.is_unknown());
+    project.class_count(KEY, written, Some(by_dataset), plan)
+}
+
+/// What the splits have in common.
+struct Datasets {
+    field: FieldId,
+    has_keypoints: bool,
+    needs_outlines: bool,
+}
+
+impl Datasets {
+    fn add_coco_layout(&self, root: &Path, plan: &mut Plan) {
+        let kind = if self.has_keypoints { "person_keypoints" } else { "instances" };
+
+        for split in ["train", "val"] {
+            let file = root.join(format!("annotations/{kind}_{split}2017.json"));
+            if split == "train" || file.exists() {
+                plan.sources.push(self.source(split, &file, Some(root.join(format!("{split}2017")))));
+            }
+        }
+    }
+
+    fn source(&self, split: &str, file: &Path, images: Option<PathBuf>) -> Source {
+        let mut rules = ReferenceDataset::Coco.rules(split, images);
+        if self.needs_outlines {
+            rules.required.push(CocoKey::Segmentation);
+        }
+        if self.has_keypoints && split == "train" {
+            rules.image_filter = ImageFilter::VisibleKeypoints(LEAST_KEYPOINTS);
+        }
+
+        coco_detection_source(split, self.field, file, rules)
+    }
 }

@@ -1,0 +1,71 @@
+//! From a request to its plan.
+
+use std::path::Path;
+
+use super::discover;
+use crate::commands::catalogue;
+use crate::finding::{Effect, Finding};
+use crate::formats;
+use crate::frameworks::own_code;
+use crate::plan::{Plan, Zone};
+use crate::project::checkpoint::{Checkpoint, Head};
+use crate::project::request::Request;
+use crate::project::{Described, Project};
+
+/// Whatever stops the description becomes a fault, and what was described until then is still checked.
+pub fn plan(request: &Request) -> Plan {
+    let mut plan = Plan::default();
+    if let Err(finding) = describe(request, &mut plan) {
+        plan.faults.push(*finding);
+    }
+    ignore_indices(&request.ignore_index, &mut plan);
+
+    let says_why = plan.faults.iter().any(|fault| fault.effect > Effect::Warning);
+    if plan.sources.is_empty() && !says_why {
+        plan.faults.push(Finding::unresolved("no label files were found", "name them with --data PATH"));
+    }
+    plan
+}
+
+fn describe(request: &Request, plan: &mut Plan) -> Described {
+    let mut project = Project::new(request, catalogue::get());
+    let framework = discover::choose(&mut project, plan)?;
+    plan.framework = framework.map(|framework| framework.name);
+
+    if let Some(path) = &request.checkpoint {
+        let head = framework.map_or(Head::OwnModel, |framework| framework.head);
+        project.checkpoint = read_checkpoint(path, head, plan);
+    }
+
+    match framework {
+        Some(framework) => (framework.describe)(&project, plan)?,
+        None => own_code::describe(&project, plan)?,
+    }
+
+    if let Some(checkpoint) = &project.checkpoint {
+        checkpoint.compare(plan);
+    }
+    Ok(())
+}
+
+fn read_checkpoint<'a>(path: &'a Path, head: Head, plan: &mut Plan) -> Option<Checkpoint<'a>> {
+    match formats::checkpoint::read(path) {
+        Ok(shapes) => Some(Checkpoint { path, shapes, head }),
+        Err(problem) => {
+            plan.faults.push(Finding::unreadable(&problem));
+            None
+        }
+    }
+}
+
+/// Applies `--ignore-index`, which overrules what a framework says of that one index.
+fn ignore_indices(ignored: &[i64], plan: &mut Plan) {
+    let is_overruled = |zone: &Zone| ignored.iter().any(|&index| zone.indices == (index..=index));
+
+    for field in plan.fields.iter_mut().filter(|field| field.is_class) {
+        for limit in &mut field.limits {
+            limit.ignored.extend(ignored);
+            limit.zones.retain(|zone| !is_overruled(zone));
+        }
+    }
+}

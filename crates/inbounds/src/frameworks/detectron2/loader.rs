@@ -1,0 +1,91 @@
+//! What detectron2's loaders and its mapper do with each kind of labels.
+
+use super::heads::Heads;
+use super::labels::{CocoLabels, Labels};
+use crate::config::Node;
+use crate::frameworks::shared::{coco_classes, coco_source, fails_at_image, is_on};
+use crate::plan::*;
+
+pub struct Loader<'a> {
+    pub config: &'a Node,
+    pub heads: Heads,
+}
+
+impl Loader<'_> {
+    /// `None` if the model has no head for such labels.
+    pub fn source(&self, split: &str, labels: Labels) -> Option<Source> {
+        Some(match labels {
+            Labels::Coco(labels) => self.coco(split, self.heads.boxes?, labels),
+            Labels::Masks(files) => self.masks(split, self.heads.masks?, files),
+            Labels::Voc(files) => voc(split, self.heads.boxes?, files),
+        })
+    }
+
+    fn coco(&self, split: &str, field: FieldId, labels: CocoLabels) -> Source {
+        let CocoLabels { file, images, steps, required_categories } = labels;
+        let trains = split == "train";
+
+        let mut rules = CocoRules {
+            images,
+            skips_orphans: true,
+            crowds: Crowds::SkippedUnlessZero,
+            empty_boxes: EmptyBoxes::Reordered,
+            skips_bad_polygons: true,
+            ..CocoRules::default()
+        };
+        if trains {
+            self.add_training_rules(&mut rules);
+        }
+
+        // Ids are mapped as the file loads, and these records are only dropped afterwards.
+        let late_skips = vec![Skip::Crowd, Skip::EmptyBox, Skip::DroppedImage];
+        let mut source = Source { steps, required_categories, late_skips, ..coco_source(split, field, &file, rules) }
+            .on(&[Defect::ImageSizeMismatch], crash("the mapper raises SizeMismatchError when it reaches this image"))
+            .on(&[Defect::FractionalLabel], crash("loading stops with a KeyError"));
+
+        if trains {
+            source.when_empty = Some(crash("loading stops with \"No valid data found\""));
+            if matches!(source.steps[..], [Step::SortedCategories { .. }]) {
+                source.when_names_differ = Some(crash("loading stops with \"Datasets have different metadata\""));
+            }
+        }
+
+        // COCO's own minival repeats ids, so the loader spares any file with that word in its path.
+        if file.to_string_lossy().contains("minival") {
+            return source;
+        }
+        source.on(&[Defect::DuplicateAnnotationId], crash("loading stops with \"Annotation ids are not unique\""))
+    }
+
+    fn add_training_rules(&self, rules: &mut CocoRules) {
+        let config = self.config;
+        rules.drops_empty_images = config.truth_at("DATALOADER.FILTER_EMPTY_ANNOTATIONS").unwrap_or(true);
+
+        if is_on(config, "MODEL.KEYPOINT_ON") {
+            let least = config.int_at("MODEL.ROI_KEYPOINT_HEAD.MIN_KEYPOINTS_PER_IMAGE").unwrap_or(1);
+            rules.image_filter = ImageFilter::VisibleKeypoints(least as u32);
+        }
+        if is_on(config, "MODEL.MASK_ON") && self.heads.stock_mapper {
+            rules.required = vec![CocoKey::Bbox, CocoKey::Outline];
+        }
+    }
+
+    fn masks(&self, split: &str, field: FieldId, files: Files) -> Source {
+        let pixels = if self.heads.stock_mapper { Pixels::Grey } else { Pixels::Stored };
+        let greyed = silent("the mapper turns each colour into a grey, so classes merge or go out of range");
+
+        let mut source = Source::new(split, field, files, Format::Mask(pixels))
+            .on(&[Defect::ColourMask], greyed)
+            .on(&[Defect::CorruptImage], crash("the mapper raises when it reaches this image"));
+        if self.heads.stock_mapper {
+            source.when_all_ignored = Some(crash("the loss is NaN, and training stops with a FloatingPointError"));
+        }
+        source
+    }
+}
+
+fn voc(split: &str, field: FieldId, files: Files) -> Source {
+    Source::new(split, field, files, Format::Voc { names: coco_classes::voc_names() })
+        .on(&[Defect::TextLabel], crash("loading stops with a ValueError, since the name is not one of VOC's 20"))
+        .on(&[Defect::MissingLabelFile, Defect::MissingImage, Defect::NoGeometry], fails_at_image())
+}

@@ -1,0 +1,81 @@
+//! The datasets that a project's own calls register.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use super::labels::{CocoLabels, Extensions, Labels};
+use crate::config::{Call, Node};
+use crate::plan::{Step, crash};
+use crate::project::Project;
+
+/// The labels that a call registers under `name`, if it does and its arguments are known.
+pub fn by(project: &Project, call: &Call, name: &str) -> Option<Vec<Labels>> {
+    let path = |position: usize, keyword: &str| path_argument(project, call, position, keyword);
+    let stuff = || Some(Labels::masks(&path(5, "sem_seg_root")?, path(2, "image_root"), Extensions::DEFAULT));
+
+    // One call may register several names, each with an ending of its own.
+    let ending = name.strip_prefix(call.arg(0, "name")?.text()?)?;
+    Some(match (call.short_name(), ending) {
+        ("register_coco_instances", "") => {
+            vec![Labels::Coco(CocoLabels::sorted(path(2, "json_file")?, path(3, "image_root")))]
+        }
+        ("register_lvis_instances", "") => vec![Labels::lvis(path(2, "json_file")?)],
+        ("register_coco_panoptic_separated", "_separated") => {
+            vec![Labels::Coco(CocoLabels::sorted(path(6, "instances_json")?, path(2, "image_root"))), stuff()?]
+        }
+        ("register_coco_panoptic_separated", "_stuffonly") => vec![stuff()?],
+        ("register_coco_panoptic", "") => {
+            let steps = vec![panoptic_table(call.arg(1, "metadata")?)?];
+            vec![Labels::Coco(CocoLabels {
+                steps,
+                ..CocoLabels::new(path(4, "panoptic_json")?, path(2, "image_root"))
+            })]
+        }
+        ("register_pascal_voc", "") if call.arg(4, "class_names").is_none() => {
+            vec![Labels::voc(&path(1, "dirname")?, call.arg(2, "split")?.text()?)]
+        }
+        ("register", "") if call.name.contains("DatasetCatalog") => {
+            vec![loaded_by(project, call.arg(1, "func")?.call()?)?]
+        }
+        _ => return None,
+    })
+}
+
+/// The labels of a call to one of detectron2's loading functions.
+fn loaded_by(project: &Project, call: &Call) -> Option<Labels> {
+    let path = |position: usize, keyword: &str| path_argument(project, call, position, keyword);
+
+    match call.short_name() {
+        "load_sem_seg" => {
+            let extensions = Extensions {
+                mask: call.arg(2, "gt_ext").map_or(Some(Extensions::DEFAULT.mask), Node::text)?,
+                image: call.arg(3, "image_ext").map_or(Some(Extensions::DEFAULT.image), Node::text)?,
+            };
+            Some(Labels::masks(&path(0, "gt_root")?, path(1, "image_root"), extensions))
+        }
+        "load_coco_json" => {
+            let (file, images) = (path(0, "json_file")?, path(1, "image_root"));
+            // Without a dataset name the ids are not mapped.
+            let is_named = call.arg(2, "dataset_name").is_some_and(|name| name.truth() != Some(false));
+            Some(Labels::Coco(if is_named { CocoLabels::sorted(file, images) } else { CocoLabels::new(file, images) }))
+        }
+        _ => None,
+    }
+}
+
+fn path_argument(project: &Project, call: &Call, position: usize, keyword: &str) -> Option<PathBuf> {
+    Some(project.path(call.arg(position, keyword)?.text()?))
+}
+
+/// A segment's category goes through the metadata's table of things, else its table of stuff.
+fn panoptic_table(metadata: &Node) -> Option<Step> {
+    let mut entries = BTreeMap::new();
+    for table in ["stuff_dataset_id_to_contiguous_id", "thing_dataset_id_to_contiguous_id"] {
+        for (id, index) in metadata.get(table)?.map()? {
+            entries.insert(id.parse().ok()?, Some(index.int()?));
+        }
+    }
+
+    let title = "the metadata's thing and stuff tables".to_owned();
+    Some(Step::Table { title, entries, missing: crash("loading stops with a KeyError"), switch: None })
+}

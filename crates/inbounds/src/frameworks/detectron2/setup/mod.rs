@@ -1,0 +1,154 @@
+//! Resolves a detectron2 config from YAML, a script, or both, in the order that they apply.
+
+mod replay;
+
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
+
+use self::replay::Replay;
+use super::{lazy, scripts};
+use crate::config::python::{Event, Script};
+use crate::config::{Call, ConfigFile, Node, Origin, yaml};
+use crate::finding::{Finding, Slot, Span};
+use crate::frameworks::shared::yacs;
+use crate::plan::{ClassCount, Plan, Setting};
+use crate::project::{Described, Override, Project};
+use crate::util::paths;
+
+pub struct Setup {
+    pub config: Node,
+    /// Whether the project may declare config keys of its own.
+    pub may_add_keys: bool,
+    /// Whether everything merged into the config was read, so that an absent key is at its default.
+    whole: bool,
+    /// The user's YAML file, where a missing key can be added.
+    file: Option<PathBuf>,
+    /// Else the script's last assignment to the config, beside which one can.
+    last_assignment: Option<Statement>,
+    script: Option<Script>,
+    /// The project's other scripts that register datasets, which are only looked for if a name needs them.
+    others: OnceLock<Vec<Script>>,
+}
+
+/// A line of a script that sets a key of the config.
+struct Statement {
+    origin: Origin,
+    key: String,
+}
+
+impl Setup {
+    pub fn read(project: &Project, plan: &mut Plan) -> Described<Self> {
+        let target = project.config()?;
+        let file = (paths::extension(target) != "py").then_some(target);
+        let script = scripts::training_script(project, target, plan)?;
+
+        let mut setup = Self::empty();
+        let mut overrides = yacs::overrides(project, plan);
+        if let Some(script) = &script
+            && let Some(object) = scripts::config_object(script)
+        {
+            Replay { setup: &mut setup, project, given: file, overrides: &mut overrides }.run(script, object, plan);
+        } else if file.is_none() {
+            return Err(no_config_object(target).into());
+        }
+        setup.script = script;
+
+        // The file that the user named counts even if no script was seen to load it.
+        if let Some(file) = file
+            && setup.file.is_none()
+        {
+            setup.merge_file(file, plan);
+        }
+
+        if lazy::is_dump(&setup.config) {
+            Override::apply_all(project.overrides(project.launch.assignments(), yaml::argument), &mut setup.config);
+            setup.config = lazy::translated(&setup.config);
+            setup.whole = false;
+        } else {
+            Override::apply_all(overrides, &mut setup.config);
+        }
+        Ok(setup)
+    }
+
+    fn empty() -> Self {
+        Self {
+            config: Node::empty_map(),
+            may_add_keys: false,
+            whole: true,
+            file: None,
+            last_assignment: None,
+            script: None,
+            others: OnceLock::new(),
+        }
+    }
+
+    fn merge_file(&mut self, file: &Path, plan: &mut Plan) {
+        let loaded = yacs::load(file, plan);
+        self.config.merge(loaded.config);
+        self.whole &= loaded.whole;
+        self.file = Some(file.to_owned());
+    }
+
+    pub fn class_count(&self, project: &Project, key: &str, default: i64, plan: &mut Plan) -> Option<ClassCount> {
+        let default = self.whole.then(|| ClassCount::new(default, self.absent(key)));
+        let mut count = project.class_count(key, self.config.get(key), default, plan)?;
+
+        // A value from the model zoo is overridden, not edited.
+        let is_from_zoo = count.setting.origin.path().is_some() && self.file.is_none() && !self.assigns(key);
+        if is_from_zoo && count.setting.slot.is_none() {
+            count.setting.slot = self.absent(key).slot;
+        }
+        Some(count)
+    }
+
+    fn assigns(&self, key: &str) -> bool {
+        let Some(script) = &self.script else { return false };
+        script.events.iter().any(|event| matches!(event, Event::Assign { path, .. } if path == key))
+    }
+
+    /// A key at its default, with the place where a repair would set it.
+    pub fn absent(&self, key: &str) -> Setting {
+        if let Some(file) = &self.file {
+            return Setting::absent_from_yaml(key, file);
+        }
+
+        let slot = self.last_assignment.as_ref().and_then(|statement| statement.line_before(key));
+        Setting { slot, ..Setting::default_of(key) }
+    }
+
+    /// The calls of the script, and then those of the project's other files that register datasets.
+    pub fn calls<'s>(&'s self, project: &'s Project) -> impl Iterator<Item = &'s Arc<Call>> {
+        let others = std::iter::once_with(move || self.others.get_or_init(|| scripts::registering_datasets(project)));
+        self.script.iter().chain(others.flatten()).flat_map(Script::calls)
+    }
+}
+
+impl Statement {
+    /// A new line like this one that sets `key`, placed before it.
+    fn line_before(&self, key: &str) -> Option<Slot> {
+        let Origin::File { path, span, .. } = &self.origin else { return None };
+        let file = ConfigFile::read(path).ok()?;
+        let (start, _) = file.text.char_indices().find(|(at, _)| file.offset(*at) == span.start)?;
+
+        let line_start = file.text[..start].rfind('\n').map_or(0, |at| at + 1);
+        let indent = &file.text[line_start..start];
+        let (variable, _) = file.text[start..].split_once(&format!(".{}", self.key))?;
+        // Only a plain assignment on a line of its own can be copied.
+        if !indent.trim().is_empty() || variable.contains(char::is_whitespace) {
+            return None;
+        }
+
+        Some(Slot {
+            path: path.to_path_buf(),
+            span: Span::at(span.start),
+            before: format!("{variable}.{key} = "),
+            after: format!("{}{indent}", file.line_ending()),
+        })
+    }
+}
+
+fn no_config_object(script: &Path) -> Finding {
+    let help = "check the config.yaml that a run writes to its output folder; a LazyConfig cannot be read without \
+        running it";
+    Finding::unresolved(format!("no get_cfg() config was found in {}", paths::shown(script)), help)
+}
