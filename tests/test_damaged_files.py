@@ -172,7 +172,7 @@ def test_a_fault_stands_if_its_file_changes_before_it_is_quoted(project, content
         def submit(self, scan, part):
             future = Future()
             future.set_result(scan(part))
-            for item in json.loads(part)["items"]:
+            for item in json.loads(part)["part"]["items"]:
                 path = project.path(item["path"])
                 path.unlink() if content is None else path.write_bytes(content)
             return future

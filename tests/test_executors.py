@@ -90,7 +90,7 @@ def assert_same(report, local):
 
 def logged_scan(log, fatal_file, part):
     """Notes which process reads each file. The first to be given `fatal_file` dies instead."""
-    names = [Path(item["path"]).stem for item in json.loads(part)["items"]]
+    names = [Path(item["path"]).stem for item in json.loads(part)["part"]["items"]]
     if fatal_file in names and not (log / "died").exists():
         (log / "died").write_text(str(os.getpid()))
         os._exit(1)
