@@ -1,48 +1,102 @@
-"""The cost of the guard on one training step of a small transformer, as a ratio to the same step without it."""
+"""The cost of the guard on a training step on the CPU, as a ratio to the same step without it."""
 
 from __future__ import annotations
 
 import statistics
 import time
 from contextlib import nullcontext
+from typing import Any, Callable
 
 import torch
-from torch import nn
+from torch import Tensor, nn
+from torch.utils.data import DataLoader, Dataset, TensorDataset
 
 import inbounds
 
 # Short rounds keep a change in the machine's load from falling on one side only.
-ROUNDS, STEPS, BATCH, LENGTH, VOCABULARY, WIDTH = 200, 4, 8, 32, 500, 32
+ROUNDS = 40
+USERS, ITEMS = 1000, 2000
+
+Job = tuple[DataLoader, torch.optim.Optimizer, Callable[..., Tensor]]
+
+
+def transformer() -> Job:
+    words, width = 500, 32
+    layers = nn.TransformerEncoder(nn.TransformerEncoderLayer(width, 4, 4 * width, batch_first=True), 6)
+    model = nn.Sequential(nn.Embedding(words, width), layers, nn.Linear(width, words))
+    tokens = torch.randint(words, (32, 32))
+
+    def loss(ids: Tensor, labels: Tensor) -> Tensor:
+        return nn.functional.cross_entropy(model(ids).flatten(0, 1), labels.flatten())
+
+    return DataLoader(TensorDataset(tokens, tokens), 8), torch.optim.AdamW(model.parameters()), loss
+
+
+class Ratings(Dataset):  # type: ignore[misc]
+    """Plain numbers, the cheapest of samples, so that the guard's share is at its largest."""
+
+    def __init__(self, columns: list[Tensor]) -> None:
+        self.users, self.items, self.ratings = (column.tolist() for column in columns)
+
+    def __len__(self) -> int:
+        return len(self.users)
+
+    def __getitem__(self, index: int) -> tuple[int, int, float]:
+        return self.users[index], self.items[index], self.ratings[index]
+
+
+def by_columns(samples: list[Any]) -> list[Tensor]:
+    return [torch.tensor(column) for column in zip(*samples)]
+
+
+def recommender(batch: int, *, tensors: bool = False, collate: Any = None) -> Job:
+    """Matrix factorisation with biases: four lookups and next to no arithmetic."""
+    tables = nn.ModuleList(nn.Embedding(rows, width) for width in (32, 1) for rows in (USERS, ITEMS))
+    rows = 10 * batch
+    columns = [torch.randint(USERS, (rows,)), torch.randint(ITEMS, (rows,)), torch.rand(rows)]
+    dataset = TensorDataset(*columns) if tensors else Ratings(columns)
+
+    def loss(users: Tensor, items: Tensor, ratings: Tensor) -> Tensor:
+        scores = (tables[0](users) * tables[1](items)).sum(1) + (tables[2](users) + tables[3](items))[:, 0]
+        return nn.functional.mse_loss(scores, ratings.float())
+
+    loader = DataLoader(dataset, batch, shuffle=True, collate_fn=collate)
+    return loader, torch.optim.Adam(tables.parameters()), loss
+
+
+JOBS: dict[str, Callable[[], Job]] = {
+    "transformer": transformer,
+    "recommender, 64 rows of numbers": lambda: recommender(64),
+    "recommender, 1,024 rows of numbers": lambda: recommender(1024),
+    "recommender, 1,024 rows of numbers, own collate": lambda: recommender(1024, collate=by_columns),
+    "recommender, 256 rows of tensors": lambda: recommender(256, tensors=True),
+}
+
+
+def seconds_a_step(job: Job, *, guarded: bool) -> float:
+    loader, optimizer, loss = job
+    with inbounds.guard() if guarded else nullcontext():
+        start = time.process_time()
+        for batch in loader:
+            optimizer.zero_grad()
+            loss(*batch).backward()
+            optimizer.step()
+        return (time.process_time() - start) / len(loader)
 
 
 def main() -> None:
     torch.manual_seed(0)
     torch.set_num_threads(1)
-    layer = nn.TransformerEncoderLayer(WIDTH, 4, 4 * WIDTH, batch_first=True)
-    model = nn.Sequential(
-        nn.Embedding(VOCABULARY, WIDTH), nn.TransformerEncoder(layer, 6), nn.Linear(WIDTH, VOCABULARY)
-    )
-    optimizer = torch.optim.AdamW(model.parameters())
-    tokens = torch.randint(VOCABULARY, (STEPS * BATCH, LENGTH))
-    loader = torch.utils.data.DataLoader(torch.utils.data.TensorDataset(tokens, tokens), BATCH)
 
-    def seconds(guarded: bool) -> float:
-        with inbounds.guard() if guarded else nullcontext():
-            start = time.perf_counter()
-            for ids, labels in loader:
-                optimizer.zero_grad()
-                nn.functional.cross_entropy(model(ids).flatten(0, 1), labels.flatten()).backward()
-                optimizer.step()
-            return time.perf_counter() - start
+    for name, build in JOBS.items():
+        job, rounds = build(), []
+        for number in range(ROUNDS + 1):
+            order = (True, False) if number % 2 else (False, True)
+            rounds.append({guarded: seconds_a_step(job, guarded=guarded) for guarded in order})
 
-    def pair(guard_first: bool) -> tuple[float, float]:
-        taken = {guarded: seconds(guarded) for guarded in (guard_first, not guard_first)}
-        return taken[False], taken[True]
-
-    rounds = [pair(number % 2 == 0) for number in range(ROUNDS + 1)][1:]
-    step = statistics.median(plain for plain, _ in rounds) / STEPS
-    ratio = statistics.median(guarded / plain for plain, guarded in rounds)
-    print(f"guard, torch {torch.__version__}: {ratio:.3f} times a step of {step * 1000:.1f} ms")
+        step = statistics.median(taken[False] for taken in rounds[1:])
+        ratio = statistics.median(taken[True] / taken[False] for taken in rounds[1:])
+        print(f"guard, torch {torch.__version__}, {name}: {ratio:.2f} times a step of {step * 1000:.1f} ms", flush=True)
 
 
 if __name__ == "__main__":

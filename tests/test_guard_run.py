@@ -1,15 +1,20 @@
 """`inbounds run` on real scripts."""
 
 import json
+import os
 import signal
 import socket
 import subprocess
 import sys
 import textwrap
+import time
 
 import pytest
+import torch
 from conftest import BINARY, coco, rtdetr
 from strict import strict_guard  # noqa: F401
+
+from inbounds._runtime.swallowed import STRICT
 
 DATA = """
 import sys, torch
@@ -86,24 +91,26 @@ def test_a_seeded_run_is_bit_identical(project):
 
 
 @pytest.mark.parametrize("ending", ["raise ValueError", "torch.ones(2)[torch.tensor([1])]; sys.exit(3)"])
-def test_a_caught_error_is_no_fault_even_if_the_run_fails_later(project, ending):
+def test_a_caught_error_is_a_warning_and_no_fault_even_if_the_run_fails_later(project, ending):
     process, report = run(
         project, f"try:\n    torch.ones(2)[torch.tensor([5])]\nexcept IndexError:\n    pass\n{ending}"
     )
     assert process.returncode != 0
     assert report["faults"] == []
+    assert [(warning["value"], warning["caught"]) for warning in report["warnings"]] == [(5, True)]
+    assert "no out-of-bounds value" not in process.stderr
 
 
-def test_on_a_device_the_op_is_stopped_before_it_starts(project):
+@pytest.mark.skipif(torch.__version__ >= "2.10", reason="the stand-in device tests this")
+def test_on_a_device_an_old_torch_stops_the_op_and_reports_it_once(project):
     script = """
-    sys.modules["_inbounds_guard.session"].on_cpu = lambda *args: False
-    try:
-        F.embedding(torch.tensor([5]), torch.ones(2, 2))
-    except IndexError as error:
-        print(type(error).__name__)
+    sys.modules["_inbounds_guard.session"]._devices = lambda *args: {"xla"}
+    torch.poisson(torch.tensor([-1.0]))
     """
     process, report = run(project, script)
-    assert (process.stdout, report["faults"][0]["value"]) == ("OutOfBoundsError\n", 5)
+    assert process.stderr.startswith("inbounds: stopped: rate -1.0")
+    assert "OutOfBoundsError" in process.stderr
+    assert [fault["value"] for fault in report["faults"]] == [-1]
 
 
 def test_silent_cases_are_warnings(project):
@@ -131,6 +138,64 @@ def test_signals_reach_the_command_and_its_death_is_ours():
         assert process.wait(30) == -signal.SIGTERM
 
 
+COUNTS_SIGNALS = """
+import signal, sys, time
+seen = []
+signal.signal(signal.SIGUSR1, lambda *_: seen.append("USR1"))
+signal.signal(signal.SIGTERM, lambda *_: seen.append("TERM"))
+time.sleep(0.3)
+print(flush=True)
+for line in sys.stdin:
+    for _ in range(2000):
+        time.sleep(0 if seen else 0.01)
+    time.sleep(0.5)
+    got, seen = seen, []
+    print(*got, flush=True)
+"""
+
+
+def test_each_signal_arrives_once_whether_sent_to_run_or_to_its_group():
+    command = [BINARY, "run", "--no-check", "--", sys.executable, "-c", COUNTS_SIGNALS]
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    with subprocess.Popen(command, start_new_session=True, **pipes) as process:
+        process.stdout.readline()
+        for send, name in [(os.killpg, "TERM"), (os.kill, "TERM"), (os.killpg, "USR1")]:
+            send(process.pid, getattr(signal, "SIG" + name))
+            print(file=process.stdin, flush=True)
+            assert process.stdout.readline() == name + "\n"
+
+
+def test_a_killed_run_takes_the_command_its_children_and_the_guard_folder_along(tmp_path):
+    command = [BINARY, "run", "--no-check", "--", "sh", "-c", "trap '' TERM; sleep 0.3; (echo; sleep 60); :"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, env={**os.environ, "TMPDIR": str(tmp_path)}) as process:
+        process.stdout.readline()
+        assert list(tmp_path.iterdir())
+        process.kill()
+        # The pipe ends when the last process that holds it does.
+        assert process.communicate(timeout=20)[0] == b""
+
+    deadline = time.monotonic() + 20
+    while list(tmp_path.iterdir()) and time.monotonic() < deadline:
+        time.sleep(0.05)
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_a_fault_whose_record_is_lost_is_not_denied(project):
+    script = """
+    import resource, signal
+    signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (0, 0))
+    F.binary_cross_entropy_with_logits(torch.ones(1), torch.tensor([255.]))
+    """
+    process, _ = run(project, script, env={STRICT: ""})
+    assert process.stderr.splitlines()[-1].startswith("inbounds: the record of 1 fault was lost")
+
+
+def test_an_error_that_ends_a_process_is_a_fault_even_if_its_shell_succeeds(project):
+    process, report = run(project, "F.one_hot(torch.tensor([5]), 2)", "sh", "-c", f"{sys.executable} train.py; true")
+    assert (process.returncode, len(report["faults"]), report["warnings"]) == (0, 1, [])
+
+
 def test_a_known_launch_line_is_checked_first(project):
     line = ["--", sys.executable, project.write("go.py", "print('started')"), "-c", rtdetr(project, coco([3]))]
     stopped = project.run("run", *line)
@@ -150,14 +215,6 @@ def test_a_real_transformers_trainer_names_its_sample(project):
     """
     (fault,) = run(project, script, env={"HF_HUB_OFFLINE": "1", "HF_HUB_DISABLE_TELEMETRY": "1"})[1]["faults"]
     assert (fault["module"], fault["value"], fault["sample"]["index"]) == ("bert.embeddings.word_embeddings", 25, 13)
-
-
-def test_a_fault_that_is_stopped_and_ends_the_run_is_reported_once(project):
-    script = """
-    sys.modules["_inbounds_guard.session"].on_cpu = lambda *args: False
-    F.embedding(torch.tensor([5]), torch.ones(2, 2))
-    """
-    assert len(run(project, script)[1]["faults"]) == 1
 
 
 def test_a_compiled_model_is_checked_and_keeps_its_checkpoint_keys(project):

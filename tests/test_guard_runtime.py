@@ -1,6 +1,7 @@
 """The rules that the runtime's own code keeps."""
 
 import ast
+import json
 import pickle
 import sys
 import traceback
@@ -75,8 +76,8 @@ def test_the_runtime_imports_only_itself_the_standard_library_and_torch():
     "folder, allowed",
     [
         ("ops", set()),
-        ("hooks", {"ops", "patch", "record", "swallowed"}),
-        ("samples", {"ops", "patch", "record", "swallowed"}),
+        ("hooks", {"imports", "ops", "patch", "record", "swallowed"}),
+        ("samples", {"imports", "ops", "patch", "record", "swallowed"}),
     ],
 )
 def test_a_folder_keeps_to_its_job(folder, allowed):
@@ -91,21 +92,33 @@ def test_only_the_record_writes_json():
 def test_a_broken_check_is_counted_and_lets_the_op_run(monkeypatch):
     monkeypatch.delenv(swallowed.STRICT)
     monkeypatch.setattr(swallowed, "counts", {})
-    monkeypatch.setattr("inbounds._runtime.ops.bounds._extremes", lambda tensor: 1 / 0)
-    with inbounds.guard():
+    monkeypatch.setattr("inbounds._runtime.ops.bounds.ask", lambda *asked: 1 / 0)
+    with pytest.warns(RuntimeWarning, match="a check could not run") as caught, inbounds.guard():
         swallowed.counts.clear()
         for _ in range(3):
-            assert F.embedding(torch.tensor([1]), torch.ones(2, 2)).tolist() == [[1, 1]]
-    assert swallowed.counts == {"check an op": 3}
+            assert F.one_hot(torch.tensor([1]), 2).tolist() == [[0, 1]]
+    assert (swallowed.counts, len(caught)) == ({"check an op": 3}, 1)
 
 
-def test_under_test_a_broken_check_raises_even_in_a_run(project):
-    code = (
-        "import sys, torch; sys.modules['_inbounds_guard.ops.bounds']._extremes = lambda tensor: 1 / 0;"
-        "print(torch.ones(2).gather(0, torch.tensor([1])).item())"
+def test_a_broken_check_raises_under_test_and_is_otherwise_counted_in_the_report(project):
+    script = """
+    import sys, torch
+    bounds = sys.modules["_inbounds_guard.ops.bounds"]
+    for failure, calls in [(lambda *_: 1 / 0, 150), (lambda *_: torch.empty(1 << 60, dtype=torch.uint8), 2)]:
+        bounds.ask = failure
+        for _ in range(calls):
+            torch.poisson(torch.ones(1))
+    """
+    line = ["run", "--report", "report.json", "--", sys.executable, project.write("train.py", script)]
+    assert "ZeroDivisionError" in project.run(*line).stderr
+
+    process = project.run(*line, env={swallowed.STRICT: ""})
+    assert process.returncode == 0
+    assert process.stderr.startswith(
+        "inbounds: 152 checks could not run: 2 for lack of memory and 150 for an error in the check; "
+        "the checks that ran found nothing"
     )
-    assert "ZeroDivisionError" in project.run("run", "--", sys.executable, "-c", code).stderr
-    assert project.run("run", "--", sys.executable, "-c", code, env={swallowed.STRICT: ""}).stdout == "1.0\n"
+    assert json.loads(project.read("report.json"))["unchecked"] == {"out_of_memory": 2, "graph_replay": 0, "error": 150}
 
 
 def test_the_binary_carries_the_whole_folder_and_nothing_else(project):

@@ -19,18 +19,38 @@ FRAMES_SEARCHED_FOR_A_VARIABLE = 2
 
 _RUNTIME = os.path.dirname(__file__) + os.sep
 _MACHINERY = (_RUNTIME, os.path.dirname(torch.__file__) + os.sep, "<frozen", "<eval_with_key")
+_AUTOGRAD = os.path.dirname(torch.autograd.__file__) + os.sep
 _STANDARD_LIBRARY = sysconfig.get_paths()["stdlib"]
 
 
 def _frames(skipped: str | tuple[str, ...]) -> list[FrameType]:
     """The stack, innermost first, without the files whose paths start with `skipped`."""
+    stack = _outwards(sys._getframe())
+    return [frame for frame in stack if not frame.f_code.co_filename.startswith(skipped)]
+
+
+def _outwards(frame: FrameType | None) -> list[FrameType]:
     frames = []
-    frame: FrameType | None = sys._getframe()
     while frame is not None:
-        if not frame.f_code.co_filename.startswith(skipped):
-            frames.append(frame)
+        frames.append(frame)
         frame = frame.f_back
     return frames
+
+
+def _callers_of_backward() -> list[FrameType]:
+    """Autograd runs a device's backward pass in a thread of its own, while the thread that called it waits."""
+    is_in_backward = getattr(torch._C, "_current_graph_task_id", lambda: 0)() != -1
+    waiting = [frame for frame in sys._current_frames().values() if frame.f_code.co_filename.startswith(_AUTOGRAD)]
+    if not is_in_backward or not waiting:
+        return []
+
+    callers = [
+        [frame for frame in _outwards(innermost) if not frame.f_code.co_filename.startswith(_MACHINERY)]
+        for innermost in waiting
+    ]
+    # Nothing says which of several threads this pass belongs to, so they must agree.
+    lines = {(frames[0].f_code, frames[0].f_lineno) for frames in callers if frames}
+    return max(callers, key=len) if len(lines) == 1 else []
 
 
 def _is_users(frame: FrameType) -> bool:
@@ -47,6 +67,8 @@ def _line(frame: FrameType) -> Line:
 def lines() -> list[Line]:
     """The lines of libraries that led to the op, innermost first, and last the user's own line."""
     frames = _frames(_MACHINERY)
+    if not any(map(_is_users, frames)):
+        frames += _callers_of_backward()
     if not frames:
         return [Line()]
 

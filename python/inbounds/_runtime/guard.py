@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 import threading
 import warnings
 from collections.abc import Iterator
@@ -9,17 +10,24 @@ from contextlib import ExitStack, contextmanager
 from typing import Any
 
 import torch
+from torch import Tensor
 
 from . import errors, hooks, record
 from .ops import Op
 from .patch import Function
 from .record import Fault
-from .session import Session
+from .session import GRAPH_REPLAY, Session
 from .swallowed import swallow
+
+# After this many, only the first fault at each line is printed.
+MOST_ANNOUNCED = 20
 
 
 class Listener:
     """Hears of what the guard decides. This one serves a `guard` block, which speaks by exceptions and warnings."""
+
+    def __init__(self) -> None:
+        self._reasons: set[str] = set()
 
     def stopped(self, fault: Fault) -> None:
         """The guard is raising in the op's place."""
@@ -33,11 +41,17 @@ class Listener:
     def let_through(self, fault: Fault) -> None:
         warnings.warn("inbounds: " + errors.describe(fault), RuntimeWarning, stacklevel=2)
 
+    def unchecked(self, reason: str, checks: int) -> None:
+        if reason not in self._reasons:
+            self._reasons.add(reason)
+            warnings.warn(f"inbounds: a check could not run ({reason.replace('_', ' ')})", RuntimeWarning, stacklevel=2)
+
 
 class Guard:
     def __init__(self, undo: ExitStack, listener: Listener) -> None:
         self.listener = listener
-        self.session = Session()
+        self.session = Session(listener.unchecked)
+        self._announced = 0
 
         # An installed inbounds of another release may set these two on the guard of a run, so their names are fixed.
         self.raising = 0
@@ -45,7 +59,7 @@ class Guard:
         self.error_type = errors.OutOfBoundsError
 
         self.mechanism = hooks.install(self._intercept, undo)
-        hooks.watch_graph_capture(self._set_busy, undo)
+        hooks.watch_graphs(self.session, lambda checks: listener.unchecked(GRAPH_REPLAY, checks), undo)
 
         # These lean on private parts of PyTorch. Without them, faults are still found, but not their samples.
         try:
@@ -63,12 +77,31 @@ class Guard:
         thread.busy = True
         try:
             self.listener.went_on()
+            if op.raises_on_cpu and self._may_run_first(op, args, kwargs):
+                return self._run_first(op, run, args, kwargs)
+
             fault = self.session.check(op, args, kwargs, always_search=self.raising > 0)
             if fault is None:
                 return run(*args, **kwargs)
             return self._respond(fault, lambda: run(*args, **kwargs))
         finally:
             thread.busy = False
+
+    def _may_run_first(self, op: Op, args: tuple[Any, ...], kwargs: dict[str, Any]) -> bool:
+        # A block promises that a faulty op writes nothing.
+        if self.raising and (op.name.endswith("_") or "out" in kwargs or "output" in kwargs):
+            return False
+        return all(argument.is_cpu for argument in args if isinstance(argument, Tensor))
+
+    def _run_first(self, op: Op, run: Function, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        """The CPU's kernel makes the check, so a healthy call pays for none of ours."""
+        try:
+            return run(*args, **kwargs)
+        except (IndexError, RuntimeError) as error:
+            fault = self.session.check(op, args, kwargs, always_search=self.raising > 0)
+            if fault is not None:
+                self._blame(error, fault)
+            raise
 
     def _respond(self, fault: Fault, run: Function) -> Any:
         # An assert would ruin the device. On the CPU, a script may count on catching PyTorch's own error.
@@ -78,15 +111,20 @@ class Guard:
         try:
             result = run()
         except (IndexError, RuntimeError) as error:
-            if self.raising:
-                raise self._stop(fault) from None
-            record.attach(error, fault)
-            self.listener.raised(fault)
+            self._blame(error, fault)
             raise
 
         if not fault.repeat:
             self.listener.let_through(fault)
         return result
+
+    def _blame(self, error: Exception, fault: Fault) -> None:
+        """PyTorch has raised for this fault. In a block, our error takes the place of its own."""
+        if self.raising:
+            raise self._stop(fault) from None
+
+        record.attach(error, fault)
+        self.listener.raised(fault)
 
     def _stop(self, fault: Fault) -> errors.OutOfBoundsError:
         error = self.error_type(errors.describe(fault))
@@ -98,16 +136,31 @@ class Guard:
             self.listener.raised(fault)
         else:
             self.listener.stopped(fault)
+
+        if not fault.on_cpu:
+            self._announce(fault)
         return error
+
+    def _announce(self, fault: Fault) -> None:
+        """An assert prints at once. Our error may be caught as if memory had run out, and other ranks then hang."""
+        self._announced += 1
+        if fault.repeat and self._announced > MOST_ANNOUNCED:
+            return
+
+        text = "".join(
+            char if char.isprintable() or char == "\n" else repr(char)[1:-1] for char in errors.describe(fault)
+        )
+        try:
+            sys.stderr.write(f"inbounds: stopped: {text}\n")
+            sys.stderr.flush()
+        except Exception as error:
+            swallow(error, "print a fault")
 
     def _came_from_worker(self, error: Exception, fault: Fault) -> None:
         record.attach(error, fault)
         self.listener.raised(fault)
         if isinstance(error, self.error_type):
             errors.fill(error, fault)
-
-    def _set_busy(self, busy: bool) -> None:
-        self.session.thread.busy = busy
 
 
 def current() -> Guard | None:
@@ -133,7 +186,8 @@ def raising() -> Iterator[None]:
         guard = current()
         if guard is None:
             guard = start(_shared, Listener())
-            hooks.run_eagerly_until(_shared)
+            hooks.watch_compile(lambda: None, _shared)
+            hooks.run_eagerly(_shared)
         guard.raising += 1
         guard.error_type = errors.OutOfBoundsError
 

@@ -126,6 +126,16 @@ class Folder:
         except Exception as error:
             swallow(error, "write a record")
 
+    def count(self, kind: str, label: str, number: int) -> None:
+        """Replaces this process's count of the same kind and label."""
+        path = self._own_file(kind, label)
+        try:
+            with open(path + ".next", "w") as file:
+                file.write(str(number))
+            os.replace(path + ".next", path)
+        except OSError as error:
+            swallow(error, "write a record")
+
     def remove(self, kind: str) -> None:
         try:
             os.remove(self._own_file(kind, ""))

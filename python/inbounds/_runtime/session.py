@@ -6,7 +6,8 @@ import os
 import threading
 import time
 from collections import Counter
-from typing import Any
+from contextlib import ExitStack
+from typing import Any, Callable
 
 import torch
 from torch import Tensor
@@ -19,6 +20,12 @@ from .swallowed import swallow
 
 # A script that keeps catching the same error is spared the search for the sample.
 SEARCHES_PER_LINE = 20
+MOST_DIMENSIONS = 64
+
+# Why a check could not run, as the report names it.
+OUT_OF_MEMORY, GRAPH_REPLAY, ERROR = "out_of_memory", "graph_replay", "error"
+
+_count_dispatch_modes = getattr(torch._C, "_len_torch_dispatch_stack", lambda: 0)
 
 
 class _Thread(threading.local):
@@ -27,9 +34,15 @@ class _Thread(threading.local):
 
 
 class Session:
-    def __init__(self) -> None:
+    def __init__(self, on_unchecked: Callable[[str, int], None] = lambda reason, checks: None) -> None:
         self.thread = _Thread()
         self.tracker = Tracker()
+        self.is_capturing = False
+        """Set from outside, on versions of torch that cannot say whether they are capturing a graph."""
+        self.captured = 0
+        """How many ops have gone into graphs unchecked."""
+
+        self._on_unchecked = on_unchecked
         self._faults_at: Counter[tuple[str, str | None, int | None]] = Counter()
 
     def check(
@@ -38,20 +51,29 @@ class Session:
         """With `always_search`, a fault that would assert gets its sample however often it has come before."""
         was_busy, self.thread.busy = self.thread.busy, True
         try:
-            if _cannot_be_read(args):
+            devices = _devices(args, kwargs)
+            if "meta" in devices:
                 return None
 
-            violation = op.rule(*args, **kwargs)
-            if violation is None:
+            # Reading a value would spoil the graph.
+            if self.is_capturing or any(map(_is_capturing, devices)):
+                self.captured += 1
                 return None
-            return self._describe(op, args, violation, always_search=always_search)
+
+            with ExitStack() as unseen:
+                _hide_our_ops(unseen, devices)
+                violation = op.rule(*args, **kwargs)
+                if violation is None:
+                    return None
+                return self._describe(op, violation, on_cpu=devices <= {"cpu"}, always_search=always_search)
         except Exception as error:
             swallow(error, "check an op")
+            self._on_unchecked(OUT_OF_MEMORY if _is_out_of_memory(error) else ERROR, 1)
             return None
         finally:
             self.thread.busy = was_busy
 
-    def _describe(self, op: Op, args: tuple[Any, ...], violation: Violation, *, always_search: bool) -> Fault:
+    def _describe(self, op: Op, violation: Violation, *, on_cpu: bool, always_search: bool) -> Fault:
         *through, site = callers.lines()
         key = (op.name, site.path, site.line)
         self._faults_at[key] += 1
@@ -65,7 +87,7 @@ class Session:
             site=site,
             through=through,
             lenient=violation.lenient,
-            on_cpu=on_cpu(args, violation),
+            on_cpu=on_cpu,
             repeat=self._faults_at[key] > 1,
         )
 
@@ -78,28 +100,44 @@ class Session:
 
         searching = self._faults_at[key] <= SEARCHES_PER_LINE or (always_search and not violation.lenient)
         try:
-            fault.attribution = attribute(violation, list(self.tracker.recent) if searching else [])
+            fault.attribution = attribute(violation, self.tracker.batches() if searching else [])
         except Exception as error:
             swallow(error, "find the sample")
 
         return fault
 
 
-def on_cpu(args: tuple[Any, ...], violation: Violation) -> bool:
-    return all(item.device.type == "cpu" for item in (violation.tensor, *args) if isinstance(item, Tensor))
+def _devices(args: tuple[Any, ...], kwargs: dict[str, Any]) -> set[str]:
+    items = [*args, *kwargs.values()]
+    for argument in items[:]:
+        # The indices of `x[i, j]` come in a list. A longer one is data.
+        if isinstance(argument, (list, tuple)) and len(argument) <= MOST_DIMENSIONS:
+            items += argument
+
+    return {item.device.type for item in items if isinstance(item, Tensor)}
 
 
-def _cannot_be_read(args: tuple[Any, ...]) -> bool:
-    """Reading a value would fail on the meta device, and would spoil a trace or a CUDA graph."""
-    first = args[0] if args else None
-    if isinstance(first, Tensor) and (first.is_meta or (first.is_cuda and _is_capturing())):
+def _is_capturing(device: str) -> bool:
+    is_capturing = getattr(vars(torch).get(device), "is_current_stream_capturing", None)
+    return is_capturing is not None and bool(is_capturing())
+
+
+def _hide_our_ops(until: ExitStack, devices: set[str]) -> None:
+    # Selective checkpointing, for one, counts the ops that it sees, and expects the same ones again.
+    if _count_dispatch_modes():
+        until.enter_context(torch._C._DisableTorchDispatch())
+
+    # The script may have asked for an error at every wait of its own.
+    watching_waits = "cuda" in devices and getattr(torch._C, "_cuda_get_sync_debug_mode", lambda: 0)()
+    if watching_waits:
+        torch._C._cuda_set_sync_debug_mode(0)
+        until.callback(torch._C._cuda_set_sync_debug_mode, watching_waits)
+
+
+def _is_out_of_memory(error: Exception) -> bool:
+    if isinstance(error, MemoryError) or type(error).__name__ == "OutOfMemoryError":
         return True
-
-    return bool(torch._C._get_tracing_state()) or type(first).__name__.endswith("Proxy")
-
-
-def _is_capturing() -> bool:
-    return hasattr(torch.cuda, "is_current_stream_capturing") and torch.cuda.is_current_stream_capturing()
+    return any(words in str(error) for words in ("out of memory", "can't allocate memory"))
 
 
 def _rank() -> int | None:

@@ -51,6 +51,13 @@ class TorchFinder:
         except Exception as error:
             self.swallow(error, "start the guard")
             print(f"inbounds: the guard could not start, and this process runs without it: {error!r}", file=sys.stderr)
+            self.mark_unguarded()
+
+    def mark_unguarded(self) -> None:
+        try:
+            open(os.path.join(HERE, "records", "process.unguarded"), "w").close()
+        except OSError as error:
+            self.swallow(error, "write a record")
 
 
 def is_ours(entry: str) -> bool:

@@ -115,7 +115,7 @@ fn guard(mut arguments: RunArguments) -> u8 {
     if let Err(message) = save(&ended.records, checked.as_ref()) {
         fail(&message);
     }
-    tell(&output::run::text(&ended, &options));
+    tell(&output::run::text(&ended));
     crate::commands::run::exit_like(ended.status)
 }
 

@@ -5,18 +5,19 @@ from __future__ import annotations
 from contextlib import ExitStack
 
 from .. import ops
-from . import dispatcher, legacy
-from .graphs import run_eagerly, run_eagerly_until, watch_compile, watch_graph_capture
+from . import dispatcher, legacy, libraries
+from .compiling import can_run_eagerly, run_eagerly, watch_compile
+from .graphs import watch_graphs
 from .workers import carry_faults_out_of_workers
 from .wrappers import Intercept, wrap
 
 __all__ = [
+    "can_run_eagerly",
     "carry_faults_out_of_workers",
     "install",
     "run_eagerly",
-    "run_eagerly_until",
     "watch_compile",
-    "watch_graph_capture",
+    "watch_graphs",
 ]
 
 
@@ -26,6 +27,7 @@ def install(intercept: Intercept, undo: ExitStack) -> str:
 
     for entry in ops.COMPOSITE:
         wrap(entry.owner, entry.name, entry.op, intercept, undo)
+    libraries.install(intercept, undo)
 
     if has_kernels:
         return "dispatcher"

@@ -6,6 +6,7 @@ That key is active in every thread, sits below autograd, and costs other ops not
 from __future__ import annotations
 
 import functools
+import sys
 from collections.abc import Iterator
 from contextlib import ExitStack
 from typing import Any
@@ -15,6 +16,7 @@ import torch
 from .. import ops
 from ..patch import Function
 from ..swallowed import swallow
+from . import writes
 from .wrappers import Intercept
 
 
@@ -38,6 +40,8 @@ def install(intercept: Intercept, undo: ExitStack) -> bool:
         return False
 
     undo.callback(library._destroy)
+    if writes.watch(undo) and torch.ops.aten.sort.stable in _free_overloads("sort"):
+        library.impl(torch.ops.aten.sort.stable, _sort, "BackendSelect", with_keyset=True)
     return True
 
 
@@ -63,9 +67,30 @@ def _kernel(overload: Any, op: ops.Op, intercept: Intercept) -> Function:
 
     def kernel(keys: Any, *args: Any, **kwargs: Any) -> Any:
         run = functools.partial(overload.redispatch, keys.remove(key))
+
+        # With no Python frame above, the caller is autograd's thread for a device.
+        if sys._getframe().f_back is None and _repeats_forward(args):
+            return run(*args, **kwargs)
         return intercept(op, run, args, kwargs)
 
     return kernel
+
+
+def _repeats_forward(args: tuple[Any, ...]) -> bool:
+    try:
+        return ops.repeats_forward(args)
+    except Exception as error:
+        swallow(error, "follow the backward pass")
+        return False
+
+
+def _sort(keys: Any, *args: Any, **kwargs: Any) -> Any:
+    result = torch.ops.aten.sort.stable.redispatch(keys.remove(torch._C.DispatchKey.BackendSelect), *args, **kwargs)
+    try:
+        ops.note_sorted(result[1], kwargs.get("dim", -1))
+    except Exception as error:
+        swallow(error, "note a sort")
+    return result
 
 
 def _gather_works() -> bool:

@@ -1,59 +1,54 @@
-"""Compiled code bypasses the checks, and a check would spoil a CUDA graph that is being captured."""
+"""A check would spoil a CUDA graph that is being captured, and a replay runs no Python at all."""
 
 from __future__ import annotations
 
 from contextlib import ExitStack
-from functools import partial
-from importlib import import_module
 from typing import Any, Callable
+from weakref import WeakKeyDictionary
 
 import torch
 
+from ..ops import known
 from ..patch import Function, patch
 
 
-def _has_stances() -> bool:
-    return hasattr(getattr(torch, "compiler", None), "set_stance")
+def watch_graphs(session: Any, on_replay: Callable[[int], None], undo: ExitStack) -> None:
+    """`on_replay` is told how many checks a replay goes without."""
+    graph_type = getattr(torch.cuda, "CUDAGraph", None)
+    can_tell = hasattr(torch.cuda, "is_current_stream_capturing")
+    captured_before: WeakKeyDictionary[Any, int] = WeakKeyDictionary()
+    checks_in: WeakKeyDictionary[Any, int] = WeakKeyDictionary()
 
-
-def run_eagerly() -> None:
-    """TORCHDYNAMO_DISABLE would also unwrap compiled modules, and so change the keys of their checkpoints."""
-    if _has_stances():
-        torch.compiler.set_stance("force_eager")
-    else:
-        import_module("torch._dynamo").config.disable = True
-
-
-def run_eagerly_until(undo: ExitStack) -> None:
-    if _has_stances():
-        undo.enter_context(torch.compiler.set_stance("force_eager"))
-
-
-def watch_compile(on_compile: Callable[[], None], undo: ExitStack) -> None:
-    def watched(run: Function) -> Function:
-        def compile(*args: Any, **kwargs: Any) -> Any:
-            on_compile()
-            return run(*args, **kwargs)
-
-        return compile
-
-    patch(undo, torch, "compile", watched)
-
-
-def watch_graph_capture(set_capturing: Callable[[bool], None], undo: ExitStack) -> None:
-    """For versions that can capture a CUDA graph, and cannot say when they are doing so."""
-    if hasattr(torch.cuda, "is_current_stream_capturing") or not hasattr(torch.cuda, "CUDAGraph"):
-        return
-
-    def watched(run: Function, *, capturing_after: bool) -> Function:
-        def call(*args: Any, **kwargs: Any) -> Any:
-            # If the call fails, no capture is under way.
-            set_capturing(False)
-            result = run(*args, **kwargs)
-            set_capturing(capturing_after)
+    def beginning(run: Function) -> Function:
+        def begin(graph: Any, *args: Any, **kwargs: Any) -> Any:
+            result = run(graph, *args, **kwargs)
+            captured_before[graph] = session.captured
+            session.is_capturing = not can_tell
             return result
 
-        return call
+        return begin
 
-    patch(undo, torch.cuda.CUDAGraph, "capture_begin", partial(watched, capturing_after=True))
-    patch(undo, torch.cuda.CUDAGraph, "capture_end", partial(watched, capturing_after=False))
+    def ending(run: Function) -> Function:
+        def end(graph: Any, *args: Any, **kwargs: Any) -> Any:
+            session.is_capturing = False
+            if graph in captured_before:
+                checks_in[graph] = session.captured - captured_before.pop(graph)
+            return run(graph, *args, **kwargs)
+
+        return end
+
+    def replaying(run: Function) -> Function:
+        def replay(graph: Any, *args: Any, **kwargs: Any) -> Any:
+            known.forget_all()
+
+            # Nothing is known of a graph that is older than the guard.
+            checks = checks_in.get(graph, 1)
+            if checks:
+                on_replay(checks)
+            return run(graph, *args, **kwargs)
+
+        return replay
+
+    patch(undo, graph_type, "capture_begin", beginning)
+    patch(undo, graph_type, "capture_end", ending)
+    patch(undo, graph_type, "replay", replaying)

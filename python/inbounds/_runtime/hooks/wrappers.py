@@ -15,26 +15,35 @@ from ..swallowed import swallow
 # Called in an op's place, with a function that runs the op, and its arguments.
 Intercept = Callable[[Op, Function, Tuple[Any, ...], Dict[str, Any]], Any]
 
+_PLAIN_DISPATCH = getattr(Tensor, "__torch_dispatch__", None)
+_is_compiling = getattr(getattr(torch, "compiler", None), "is_compiling", lambda: False)
+_is_transformed = getattr(getattr(torch._C, "_functorch", None), "is_functorch_wrapped_tensor", lambda tensor: False)
+
 
 def wrap(owner: Any, name: str, op: Op, intercept: Intercept, undo: ExitStack) -> None:
     if not hasattr(owner, name):
         return
 
-    is_compiling = getattr(getattr(torch, "compiler", None), "is_compiling", lambda: False)
-    op = _accepting_input(op)
-
-    def checked(run: Function) -> Function:
-        def call(*args: Any, **kwargs: Any) -> Any:
-            # A check would become part of the graph.
-            if is_compiling():
-                return run(*args, **kwargs)
-            return intercept(op, run, args, kwargs)
-
-        return call
-
-    patch(undo, owner, name, checked)
+    patch(undo, owner, name, lambda run: checked(run, _accepting_input(op), intercept))
     if owner is not Tensor:
         _pass_for_builtin(owner, name)
+
+
+def checked(run: Function, op: Op, intercept: Intercept) -> Function:
+    def call(*args: Any, **kwargs: Any) -> Any:
+        # A check would become part of the graph, or has nothing to read. The kernels below still check the op's parts.
+        if _is_compiling() or torch._C._get_tracing_state() or any(map(_stands_in, (*args, *kwargs.values()))):
+            return run(*args, **kwargs)
+        return intercept(op, run, args, kwargs)
+
+    return call
+
+
+def _stands_in(argument: Any) -> bool:
+    """Whether it is a proxy, or a tensor that is fake, distributed, batched by `vmap` or the like."""
+    if not isinstance(argument, Tensor):
+        return type(argument).__name__.endswith("Proxy")
+    return getattr(type(argument), "__torch_dispatch__", None) is not _PLAIN_DISPATCH or _is_transformed(argument)
 
 
 def _accepting_input(op: Op) -> Op:

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-import torch
 from torch import Tensor
 
-VERSION = tuple(int(part) for part in torch.__version__.split(".")[:2] if part.isdigit())
+from .values import ExtremesWithout, ask, ends_and_least_step, extremes
 
 
 @dataclass(frozen=True)
@@ -34,13 +34,8 @@ def side(tensor: Tensor, dim: int) -> int:
     return int(tensor.shape[dim]) if tensor.dim() else 1
 
 
-def _extremes(tensor: Tensor) -> list[Any]:
-    pair = tensor.aminmax() if VERSION >= (1, 11) else (tensor.min(), tensor.max())
-    if tensor.device.type == "cpu":
-        return [pair[0].item(), pair[1].item()]
-
-    # One copy to the host is one wait for the GPU.
-    return list(torch.stack(pair).tolist())
+def holds_indices(tensor: Tensor) -> bool:
+    return bool(tensor.numel()) and not tensor.is_floating_point()
 
 
 def first(tensor: Tensor, wrong: Tensor) -> Element | None:
@@ -61,33 +56,61 @@ def out_of_range(
     low: int = 0,
     ignored: int | None = None,
     table: Tensor | None = None,
+    span: Sequence[int] | None = None,
 ) -> Violation | None:
-    """Indices must be from `low` to under `size`. `holder` words what they index, with `{}` for the size."""
-    if index.numel() == 0 or index.is_floating_point():
+    """Indices must be from `low` to under `size`.
+
+    `holder` words what they index, with `{}` for the size. `span` is their extremes, if those have been read.
+    """
+    if not holds_indices(index):
         return None
 
-    checked = index
-    if ignored is not None:
-        checked = index.long().masked_fill(index.long() == ignored, 0)
-
-    least, most = _extremes(checked)
+    least, most = span or ask((index, extremes if ignored is None else ExtremesWithout(ignored)))[0]
     if low <= least and most < size:
         return None
 
-    bad = first(index, (checked < low) | (checked >= size))
-    if bad is None or bad.value == ignored:
+    # The size may be a NumPy integer, and may not fit the indices' type.
+    size, wide = int(size), index.long()
+    wrong = (wide < low) | (wide >= size)
+    bad = first(index, wrong if ignored is None else wrong & (wide != ignored))
+    if bad is None:
         return None
 
     message = f"{noun} {bad.value} does not fit {holder.format(size)}"
     return Violation(message, index, bad.position, bad.value, size, table)
 
 
-def out_of_interval(tensor: Tensor, noun: str, *, most: int | None = None) -> Violation | None:
+def out_of_order(offsets: Tensor, size: int, holder: str, *, ends: Sequence[int] | None = None) -> Violation | None:
+    """Offsets must not fall, nor pass `size`. `ends` is their `ends_and_least_step`, if that has been read."""
+    if not holds_indices(offsets):
+        return None
+
+    start, end, least_step = ends or ask((offsets, ends_and_least_step))[0]
+    if start >= 0 and end <= size and least_step >= 0:
+        return None
+
+    bad = first(offsets, (offsets < 0) | (offsets > size))
+    if bad is not None:
+        return Violation(
+            f"offset {bad.value} does not fit {holder.format(size)}", offsets, bad.position, bad.value, size
+        )
+
+    falls = offsets < offsets.roll(1, -1)
+    falls[..., 0] = False
+    bad = first(offsets, falls)
+    if bad is None:
+        return None
+    return Violation(f"offset {bad.value} is less than the one before it", offsets, bad.position, bad.value, None)
+
+
+def out_of_interval(
+    tensor: Tensor, noun: str, *, most: int | None = None, span: Sequence[float] | None = None
+) -> Violation | None:
     """Values must be from 0 up to and including `most`, and not NaN."""
     if tensor.numel() == 0:
         return None
 
-    least, highest = _extremes(tensor)
+    least, highest = span or ask((tensor, extremes))[0]
     if least >= 0 and (most is None or highest <= most):
         return None
 

@@ -7,11 +7,13 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from . import forms
 from .bounds import Violation, out_of_interval
-from .registry import aten, legacy
+from .registry import aten, legacy, only_if
 
 
-@aten("masked_scatter")
+@aten("masked_scatter", raises_on_cpu=True)
+@only_if(forms.masked_scatter)
 def masked_scatter(self: Tensor, mask: Tensor, source: Tensor, *_: Any, **__: Any) -> Violation | None:
     needed = int(torch.broadcast_tensors(self, mask)[1].sum())
     if needed <= source.numel():
@@ -22,6 +24,7 @@ def masked_scatter(self: Tensor, mask: Tensor, source: Tensor, *_: Any, **__: An
 
 
 @aten("repeat_interleave")
+@only_if(forms.repeat_interleave)
 def repeat_interleave(repeats: Tensor, *_: Any, output_size: int | None = None, **__: Any) -> Violation | None:
     violation = out_of_interval(repeats, "repeat count")
     if violation is not None or output_size is None:
@@ -40,12 +43,12 @@ def repeat_interleave_in_python(self: Tensor, repeats: Any = None, *_: Any, **__
     counts = self if repeats is None else repeats
     if not isinstance(counts, Tensor):
         return None
-    return repeat_interleave(counts)
+    return repeat_interleave(counts.reshape(-1))
 
 
 @aten("_assert_async")
 @legacy("_assert_async")
 def assert_async(self: Tensor, assert_msg: str = "") -> Violation | None:
-    if self.item():
+    if self.numel() != 1 or self.item():
         return None
     return Violation(assert_msg or "an asserted tensor is zero", self, None, 0, None)

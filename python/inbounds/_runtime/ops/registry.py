@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+import functools
+from dataclasses import dataclass, replace
 from typing import Any, Callable, Optional
 
 from .bounds import Violation
@@ -15,6 +16,8 @@ class Op:
     name: str
     """As it is reported, such as `aten::gather`."""
     rule: Rule
+    raises_on_cpu: bool = False
+    """Whether the CPU kernel refuses all that the rule does. There, the rule is needed only after an error."""
 
 
 @dataclass(frozen=True)
@@ -24,17 +27,26 @@ class EntryPoint:
     op: Op
 
 
+@dataclass(frozen=True)
+class LibraryFunction:
+    module: str
+    path: str
+    """A function of the module, or `Class.method`."""
+    op: Op
+
+
 ATEN: dict[str, Op] = {}
 LEGACY: dict[str, Op] = {}
 COMPOSITE: list[EntryPoint] = []
+LIBRARY: list[LibraryFunction] = []
 
 
-def aten(*names: str) -> Callable[[Rule], Rule]:
+def aten(*names: str, raises_on_cpu: bool = False) -> Callable[[Rule], Rule]:
     """For every overload of these ATen ops, and of their in-place forms."""
 
     def register(rule: Rule) -> Rule:
         for name in names:
-            ATEN[name] = Op("aten::" + name, rule)
+            ATEN[name] = Op("aten::" + name, rule, raises_on_cpu)
         return rule
 
     return register
@@ -62,7 +74,42 @@ def composite(name: str, *owners: Any) -> Callable[[Rule], Rule]:
     return register
 
 
+def library(modules: list[str], *paths: str, reported_as: str) -> Callable[[Rule], Rule]:
+    """For functions whose work the dispatcher does not see, once the script imports one of their modules.
+
+    Their order of arguments changes between releases, so the rule is given all of them by name.
+    """
+
+    def register(rule: Rule) -> Rule:
+        LIBRARY.extend(LibraryFunction(module, path, Op(reported_as, rule)) for module in modules for path in paths)
+        return rule
+
+    return register
+
+
+def only_if(is_well_formed: Callable[..., bool]) -> Callable[[Rule], Rule]:
+    """Leaves a call with a wrong dtype or shape to PyTorch, which says so before any kernel starts.
+
+    The test takes the op's arguments, and runs only when the rule has found something or has failed.
+    """
+
+    def restrict(rule: Rule) -> Rule:
+        @functools.wraps(rule)
+        def restricted(*args: Any, **kwargs: Any) -> Violation | None:
+            try:
+                violation = rule(*args, **kwargs)
+            except (IndexError, RuntimeError):
+                if not is_well_formed(*args, **kwargs):
+                    return None
+                raise
+            return violation if violation is not None and is_well_formed(*args, **kwargs) else None
+
+        return restricted
+
+    return restrict
+
+
 def with_in_place_forms(table: dict[str, Op]) -> dict[str, Op]:
     """An in-place form shares its op's rule, unless it has its own. Not all of these names exist."""
-    in_place = {name + "_": Op(op.name + "_", op.rule) for name, op in table.items()}
+    in_place = {name + "_": replace(op, name=op.name + "_") for name, op in table.items()}
     return {**in_place, **table}

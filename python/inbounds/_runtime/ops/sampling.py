@@ -7,14 +7,15 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from . import forms
 from .bounds import Violation, first, out_of_interval
-from .registry import aten
+from .registry import aten, only_if
 
 
 @aten("bernoulli")
 def bernoulli(self: Tensor, p: Any = None, *_: Any, **__: Any) -> Violation | None:
     probabilities = self if p is None else p
-    if not isinstance(probabilities, Tensor):
+    if not isinstance(probabilities, Tensor) or not probabilities.is_floating_point():
         return None
     return out_of_interval(probabilities, "probability", most=1)
 
@@ -27,10 +28,11 @@ def bernoulli_(self: Tensor, p: Any = 0.5, *_: Any, **__: Any) -> Violation | No
 
 @aten("poisson")
 def poisson(self: Tensor, *_: Any, **__: Any) -> Violation | None:
-    return out_of_interval(self, "rate")
+    return out_of_interval(self, "rate") if self.is_floating_point() else None
 
 
 @aten("multinomial")
+@only_if(forms.multinomial)
 def multinomial(self: Tensor, *_: Any, **__: Any) -> Violation | None:
     if self.numel() == 0:
         return None

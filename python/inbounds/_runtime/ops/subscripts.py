@@ -8,7 +8,8 @@ import torch
 from torch import Tensor
 
 from .bounds import Violation
-from .indexing import index, is_mask
+from .forms import is_mask
+from .indexing import index
 from .registry import Op
 
 _PLAIN = (int, slice, type(None), type(Ellipsis))

@@ -7,23 +7,26 @@ from collections import deque
 from collections.abc import Hashable
 from contextlib import ExitStack
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Callable
 from weakref import WeakKeyDictionary
 
-from torch import Tensor
+from torch import Tensor, strided
 from torch.utils import data
 from torch.utils.data._utils import fetch, pin_memory
 
 from ..patch import Function, patch
 from ..swallowed import swallow
-from . import lookups
+from . import dispatched, lookups
 from .fields import leaves
-from .notes import Envelope, Notes, NotingCollate, collect, leave
+from .notes import NO_NOTES, Envelope, Notes, NotingCollate, collect, leave
 
 # Wrappers that prefetch or regroup run ahead of the model, so the latest batch is not always the current one.
 KEPT_BATCHES = 32
 KEPT_BYTES_PER_BATCH = 4 << 20
 LARGEST_KEPT_FLOATS = 1 << 16
+
+# These are known to do nothing with a batch but pickle it.
+WORKER_LOOPS = ("torch.utils.data._utils.worker", "torchdata.stateful_dataloader.worker")
 
 
 @dataclass
@@ -34,12 +37,15 @@ class Batch:
     fields: dict[str, Tensor]
     is_ahead: bool
     """Whether it is known to be prefetched, and not yet with the model."""
+    find_notes: Callable[[], Notes] | None = None
+    """Set while the notes are with another rank."""
 
 
 class Tracker:
     def __init__(self) -> None:
         self.recent: deque[Batch] = deque(maxlen=KEPT_BATCHES)
         self._steps: WeakKeyDictionary[Any, int] = WeakKeyDictionary()
+        self._dispatcher = dispatched.Dispatcher(self._keep_dispatched)
         self._traced: set[type] = set()
         self._undo: ExitStack | None = None
         """Set while the tracker is installed."""
@@ -53,6 +59,16 @@ class Tracker:
         patch(undo, fetch._IterableDatasetFetcher, "fetch", self._noting)
         patch(undo, pin_memory, "pin_memory", _passing_notes_on)
         patch(undo, data.dataloader._BaseDataLoaderIter, "__next__", self._keeping)
+        self._dispatcher.install(undo)
+
+    def batches(self) -> list[Batch]:
+        """The recent batches, ready to be searched. That may be slow, so it is for after a failure."""
+        batches = list(self.recent)
+        for batch in batches:
+            batch.fields = {path: field.cpu() for path, field in batch.fields.items()}
+            if batch.find_notes is not None:
+                batch.notes, batch.find_notes = batch.find_notes(), None
+        return batches
 
     def _stop(self) -> None:
         self._undo = None
@@ -64,6 +80,7 @@ class Tracker:
             if undo is None or lookups.is_fetching():
                 return run(fetcher, indices)
 
+            dataset = fetcher.dataset
             self._trace_datasets(fetcher, undo)
             collate = fetcher.collate_fn = NotingCollate(fetcher, indices)
             lookups.begin_fetch()
@@ -71,7 +88,7 @@ class Tracker:
                 batch = run(fetcher, indices)
             finally:
                 lookups.end_fetch()
-                fetcher.collate_fn = collate.original
+                fetcher.dataset, fetcher.collate_fn = dataset, collate.original
 
             try:
                 return _send(batch, collate.notes(batch), _calling_module())
@@ -90,6 +107,8 @@ class Tracker:
                 if type(dataset) not in self._traced and isinstance(dataset, data.Dataset):
                     self._traced.add(type(dataset))
                     patch(undo, type(dataset), "__getitem__", lookups.traced)
+
+            fetcher.dataset = lookups.short_cut(fetcher)
         except Exception as error:
             swallow(error, "trace a dataset")
 
@@ -101,8 +120,11 @@ class Tracker:
 
             batch = run(iterator)
             try:
-                step = self._count(iterator._index_sampler)
-                self._keep(batch, step, is_ahead=_calling_module() == "accelerate.data_loader")
+                notes = collect(batch) or NO_NOTES
+                if not self._dispatcher.takes(notes):
+                    fields = {path: leaf for path, leaf in _tensors(batch) if leaf.device.type == "cpu"}
+                    step = self._count(iterator._index_sampler)
+                    self._keep(Batch(step, notes, fields, is_ahead=_is_prefetched_by_accelerate()))
             except Exception as error:
                 swallow(error, "keep a batch")
             return batch
@@ -115,14 +137,32 @@ class Tracker:
         step = self._steps[key] = self._steps.get(key, -1) + 1
         return step
 
-    def _keep(self, batch: Any, step: int, *, is_ahead: bool) -> None:
-        notes = collect(batch) or Notes([], {}, in_order=False)
-        fields = {path: leaf for path, leaf in leaves(batch) if isinstance(leaf, Tensor) and leaf.device.type == "cpu"}
+    def _keep_dispatched(self, loader: Any, batch: Any, find_notes: Callable[[], Notes]) -> None:
+        # A device's memory is dear, so only the labels of the batch in use stay there.
+        fields = {path: leaf for path, leaf in _tensors(batch) if not _is_large_input(leaf)}
+        if self.recent:
+            self.recent[-1].fields = _copies(self.recent[-1].fields)
+        self._keep(Batch(self._count(loader), NO_NOTES, fields, is_ahead=False, find_notes=find_notes))
 
+    def _keep(self, batch: Batch) -> None:
         # Under a prefetcher the model is one batch behind, so the latest two are kept whole.
         if len(self.recent) > 1:
             self.recent[-2].fields = _copies(self.recent[-2].fields)
-        self.recent.append(Batch(step, notes, fields, is_ahead))
+        self.recent.append(batch)
+
+
+def _tensors(batch: Any) -> list[tuple[str, Tensor]]:
+    """The dense ones. The others cannot be compared with an index."""
+    found = [(path, leaf) for path, leaf in leaves(batch) if isinstance(leaf, Tensor)]
+    return [(path, leaf) for path, leaf in found if leaf.layout == strided and not getattr(leaf, "is_nested", False)]
+
+
+def _is_prefetched_by_accelerate() -> bool:
+    caller = sys._getframe(2)
+    # This loader's own `__next__` stands between.
+    if caller.f_back and caller.f_globals.get("__name__") == "torchdata.stateful_dataloader.stateful_dataloader":
+        caller = caller.f_back
+    return bool(caller.f_globals.get("__name__") == "accelerate.data_loader")
 
 
 def _calling_module() -> str | None:
@@ -134,8 +174,7 @@ def _send(batch: Any, notes: Notes | None, receiver: str | None) -> Any:
     if notes is None:
         return batch
 
-    # Only PyTorch's own worker loop is known to do nothing with a batch but pickle it.
-    if receiver == "torch.utils.data._utils.worker":
+    if receiver in WORKER_LOOPS:
         return Envelope(batch, notes)
     return leave(batch, notes)
 
@@ -149,14 +188,20 @@ def _passing_notes_on(run: Function) -> Function:
     return pin
 
 
+def _is_large_input(tensor: Tensor) -> bool:
+    return bool(tensor.is_floating_point() and tensor.numel() > LARGEST_KEPT_FLOATS)
+
+
 def _copies(fields: dict[str, Tensor]) -> dict[str, Tensor]:
-    """Copies of the smallest fields. The originals would each hold a file descriptor for their shared memory."""
+    """The smallest fields that are on the CPU, in memory of their own.
+
+    An original may hold a file descriptor for its shared memory, scarce pinned memory, or the rest of a larger tensor.
+    """
     room = KEPT_BYTES_PER_BATCH
     copies = {}
     for path, tensor in sorted(fields.items(), key=lambda item: item[1].numel()):
         room -= tensor.numel() * tensor.element_size()
-        is_large_input = tensor.is_floating_point() and tensor.numel() > LARGEST_KEPT_FLOATS
-        if room >= 0 and not is_large_input:
-            copies[path] = tensor.detach().clone()
+        if room >= 0 and tensor.device.type == "cpu" and not _is_large_input(tensor):
+            copies[path] = (tensor.detach() if tensor.requires_grad else tensor).clone()
 
     return copies

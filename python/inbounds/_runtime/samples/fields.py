@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
+from operator import itemgetter
 from typing import Any
 
 from torch import Tensor
@@ -46,6 +47,30 @@ def extremes(leaf: Any) -> tuple[int, ...]:
     if is_picture or would_wait_for_device:
         return ()
     return int(leaf.min()), int(leaf.max())
+
+
+def integer_columns(samples: Sequence[Any]) -> list[list[int]] | None:
+    """The fields of integers, if every sample is the same tuple or dict of single numbers."""
+    first = samples[0]
+    if type(first) not in (tuple, dict):
+        return None
+
+    fields = dict(enumerate(first)) if isinstance(first, tuple) else first
+    if not all(map(_is_one_number, fields.values())):
+        return None
+
+    keys = [key for key, value in fields.items() if extremes(value)]
+    try:
+        if set(map(len, samples)) != {len(first)}:
+            return None
+        return [list(map(int, map(itemgetter(key), samples))) for key in keys]
+    except (LookupError, TypeError, ValueError, RuntimeError, OverflowError):
+        # A later sample is of another form.
+        return None
+
+
+def _is_one_number(value: Any) -> bool:
+    return isinstance(value, (int, float)) or getattr(value, "ndim", None) == 0
 
 
 def _children(value: Any) -> Iterable[tuple[Any, Any]]:

@@ -7,17 +7,21 @@ import os
 import sys
 import threading
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from types import FunctionType
 from typing import Any
+from weakref import WeakKeyDictionary
 
 from torch.utils import data
 from torch.utils.data._utils import fetch
 
 from ..patch import Function
-from .origin import Origin, origin
+from .origin import Numbered, Origin, names_files, origin, stored_keys
 
 DEEPEST_WRAPPING = 3
+
+_FETCHES_WHOLE_BATCHES = hasattr(data.Subset, "__getitems__")
 
 
 @dataclass
@@ -29,29 +33,49 @@ class _Lookup:
     is_substitute: bool = False
 
 
-class _Loading(threading.local):
-    """What the current thread has seen while it fetches one batch."""
+class _Fetch:
+    """What has been seen while one batch is fetched. A sample may cost a microsecond, so little is done for each."""
 
-    files: list[str] | None = None
-    """None outside a fetch."""
-    lookups: list[_Lookup]
-    current: _Lookup | None = None
-    retry: _Lookup | None = None
+    def __init__(self) -> None:
+        self.datasets: list[Any] = []
+        self.keys: list[Any] = []
+        self.samples: list[Any] = []
+        """One for each lookup that has ended. If there are more keys, the next is being looked up."""
+        self.files: dict[int, list[str]] = {}
+        self.retries: dict[int, list[_Lookup]] = {}
+        """Like `files`, by the position of the lookup."""
+
+    def is_in_lookup(self) -> bool:
+        return len(self.samples) < len(self.keys)
+
+    def current_files(self) -> list[str]:
+        return self.files.get(len(self.samples), [])
+
+    def lookups(self) -> list[_Lookup]:
+        found = []
+        for position, (dataset, key, sample) in enumerate(zip(self.datasets, self.keys, self.samples)):
+            substitutes = [retry for retry in self.retries.get(position, []) if retry.sample is sample]
+            found.append(substitutes[0] if substitutes else _Lookup(dataset, key, sample, self.files.get(position, [])))
+        return found
+
+
+class _Loading(threading.local):
+    fetch: _Fetch | None = None
 
 
 _loading = _Loading()
 
 
 def is_fetching() -> bool:
-    return _loading.files is not None
+    return _loading.fetch is not None
 
 
 def begin_fetch() -> None:
-    _loading.files, _loading.lookups = [], []
+    _loading.fetch = _Fetch()
 
 
 def end_fetch() -> None:
-    _loading.files, _loading.lookups = None, []
+    _loading.fetch = None
 
 
 @functools.lru_cache(maxsize=None)
@@ -62,21 +86,27 @@ def listen_for_files() -> None:
 
 
 def _note_open(event: str, args: tuple[Any, ...]) -> None:
-    if event != "open" or _loading.files is None or not isinstance(args[0], (str, os.PathLike)):
+    if event != "open":
+        return
+
+    seen = _loading.fetch
+    if seen is None or not seen.is_in_lookup() or not isinstance(args[0], (str, os.PathLike)):
         return
 
     name = str(args[0])
     is_code = name.endswith((".py", ".pyc")) or ".pyc." in name
     if not is_code and not name.startswith(("/proc/", "/sys/", "/dev/")):
-        _loading.files.append(name)
+        seen.files.setdefault(len(seen.samples), []).append(name)
 
 
 def being_fetched() -> Origin | None:
     """The sample that this thread is loading right now."""
-    current, files = _loading.current, _loading.files
-    if current is None or files is None:
+    seen = _loading.fetch
+    if seen is None or not seen.is_in_lookup():
         return None
-    return origin(current.dataset, current.key, None, files[-1] if files else None)
+
+    position, files = len(seen.samples), seen.current_files()
+    return origin(seen.datasets[position], seen.keys[position], None, files[-1] if files else None)
 
 
 def datasets_of(fetcher: Any) -> list[Any]:
@@ -101,44 +131,89 @@ def traced(run: Function) -> Function:
     """Wraps a dataset's `__getitem__`, to note each lookup that a fetch makes directly."""
 
     def lookup(dataset: Any, *args: Any, **kwargs: Any) -> Any:
-        files, outer = _loading.files, _loading.current
-        if files is None or not args:
+        seen = _loading.fetch
+        if seen is None or not args:
             return run(dataset, *args, **kwargs)
+        if seen.is_in_lookup():
+            return _look_up_within(seen, run, dataset, args, kwargs)
 
-        if outer is not None:
-            earlier = len(files)
-            sample = run(dataset, *args, **kwargs)
-            # A dataset may answer for a corrupt sample with another of its own.
-            if outer.dataset is dataset and _retry_that_gave(sample) is None:
-                _loading.retry = _Lookup(dataset, args[0], sample, files[earlier:], is_substitute=True)
-            return sample
-
-        current = _Lookup(dataset, args[0], None, [])
-        _loading.current, _loading.files = current, current.files
+        seen.datasets.append(dataset)
+        seen.keys.append(args[0])
         try:
-            current.sample = run(dataset, *args, **kwargs)
-            _loading.lookups.append(_retry_that_gave(current.sample) or current)
-            return current.sample
-        finally:
-            _loading.current, _loading.files, _loading.retry = None, [], None
+            sample = run(dataset, *args, **kwargs)
+        except BaseException:
+            # A stream may catch the error and ask for another.
+            del seen.datasets[-1], seen.keys[-1]
+            seen.files.pop(len(seen.samples), None)
+            raise
 
+        seen.samples.append(sample)
+        return sample
+
+    _untraced[lookup] = run
     return lookup
 
 
-def _retry_that_gave(sample: Any) -> _Lookup | None:
-    retry = _loading.retry
-    return retry if retry is not None and retry.sample is sample else None
+_untraced: WeakKeyDictionary[Function, Function] = WeakKeyDictionary()
 
 
-def origins(fetcher: Any, indices: Any, samples: Any) -> list[Origin]:
+class _ShortCut:
+    """Stands in for a fetcher's dataset, to look up a whole batch without going through `traced` for each sample."""
+
+    def __init__(self, fetcher: Any, stored: Any, look_up: Function) -> None:
+        self._fetcher, self._dataset = fetcher, fetcher.dataset
+        self._stored, self._look_up = stored, look_up
+
+    def __getitems__(self, indices: Any) -> list[Any]:
+        self._fetcher.dataset = self._dataset
+        stored, look_up, seen = self._stored, self._look_up, _loading.fetch or _Fetch()
+        seen.keys = stored_keys(self._dataset, indices)
+        seen.datasets = [stored] * len(seen.keys)
+
+        for key in seen.keys:
+            seen.samples.append(look_up(stored, key))
+        return seen.samples[:]
+
+
+def short_cut(fetcher: Any) -> Any:
+    """What the fetcher may use as its dataset for one fetch, and get the same samples."""
+    stored = fetcher.dataset
+    if not isinstance(fetcher, fetch._MapDatasetFetcher) or not fetcher.auto_collation or not _FETCHES_WHOLE_BATCHES:
+        return fetcher.dataset
+
+    while type(stored) is data.Subset:
+        stored = stored.dataset
+
+    method = getattr(type(stored), "__getitem__", None)
+    if not isinstance(method, FunctionType) or method not in _untraced or hasattr(stored, "__getitems__"):
+        return fetcher.dataset
+    return _ShortCut(fetcher, stored, _untraced[method])
+
+
+def _look_up_within(seen: _Fetch, run: Function, dataset: Any, args: Any, kwargs: Any) -> Any:
+    """A dataset may answer for a corrupt sample with another of its own."""
+    earlier = len(seen.current_files())
+    sample = run(dataset, *args, **kwargs)
+
+    if seen.datasets[len(seen.samples)] is dataset:
+        retry = _Lookup(dataset, args[0], sample, seen.current_files()[earlier:], is_substitute=True)
+        seen.retries.setdefault(len(seen.samples), []).append(retry)
+    return sample
+
+
+def origins(fetcher: Any, indices: Any, samples: Any) -> Sequence[Origin]:
     """Where each sample of the present fetch came from."""
+    seen = _loading.fetch or _Fetch()
     if isinstance(fetcher, fetch._IterableDatasetFetcher):
-        return _origins_in_stream(fetcher, samples)
-    return _origins_by_index(fetcher.dataset, indices if fetcher.auto_collation else [indices], samples)
+        return _origins_in_stream(seen, fetcher, samples)
+    return _origins_by_index(seen, fetcher.dataset, indices if fetcher.auto_collation else [indices], samples)
 
 
-def _origins_by_index(dataset: Any, indices: Any, samples: Any) -> list[Origin]:
-    lookups = _loading.lookups
+def _origins_by_index(seen: _Fetch, dataset: Any, indices: Any, samples: Any) -> Sequence[Origin]:
+    if not seen.files and not seen.retries and not names_files(dataset, samples):
+        return Numbered(list(map(int, stored_keys(dataset, indices)[: len(samples)])))
+
+    lookups = seen.lookups()
     if len(lookups) != len(samples):
         return [origin(dataset, index, sample) for index, sample in zip(indices, samples)]
 
@@ -151,15 +226,17 @@ def _origins_by_index(dataset: Any, indices: Any, samples: Any) -> list[Origin]:
     return found
 
 
-def _origins_in_stream(fetcher: Any, samples: Any) -> list[Origin]:
+def _origins_in_stream(seen: _Fetch, fetcher: Any, samples: Any) -> Sequence[Origin]:
     start = getattr(fetcher, "_inbounds_position", 0)
     fetcher._inbounds_position = start + len(samples)
 
     worker = data.get_worker_info()
     stream = f"the stream of worker {worker.id}" if worker else "the stream"
+    if not seen.samples and not names_files(None, samples):
+        return Numbered(range(start, start + len(samples)), stream)
 
     # A stream that builds new samples may also shuffle them, so only the very same object proves a lookup.
-    lookups = _loading.lookups
+    lookups = seen.lookups()
     by_identity = {id(lookup.sample): (lookup, file) for lookup, file in zip(lookups, _own_files(lookups))}
 
     found = []

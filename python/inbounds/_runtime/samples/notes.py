@@ -7,6 +7,7 @@ one, even if the guard is gone by then.
 from __future__ import annotations
 
 from collections import OrderedDict
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,8 +16,8 @@ from torch.utils.data._utils.collate import default_collate
 
 from ..swallowed import swallow
 from . import lookups
-from .fields import VISITS_PER_SAMPLE, leaves
-from .origin import Origin
+from .fields import VISITS_PER_SAMPLE, integer_columns, leaves
+from .origin import Numbered, Origin
 
 # Batches that are fetched and never delivered would otherwise leave their notes for good.
 MOST_IN_TRANSIT = 512
@@ -24,11 +25,14 @@ MOST_IN_TRANSIT = 512
 
 @dataclass(frozen=True)
 class Notes:
-    origins: list[Origin]
+    origins: Sequence[Origin]
     owners: dict[str, int]
     """For each tensor that collation passed on as it was, the position of its sample."""
     in_order: bool
     """Whether collation is known to keep the order of the samples."""
+
+
+NO_NOTES = Notes([], {}, in_order=False)
 
 
 class NotingCollate:
@@ -39,7 +43,7 @@ class NotingCollate:
         self._fetcher = fetcher
         self._indices = indices
         self._in_order = self.original is default_collate
-        self._origins: list[Origin] | None = None
+        self._origins: Sequence[Origin] | None = None
         self._tensors: dict[int, tuple[int, Tensor]] = {}
         """By id, the position of each tensor's sample. Holding the tensor keeps its id from being used again."""
 
@@ -58,13 +62,22 @@ class NotingCollate:
         origins = lookups.origins(self._fetcher, self._indices, samples)
 
         # The default stacks fields of one length in order, so its rows need no description.
-        if not self._in_order or len(samples) == 1:
-            for position, sample in enumerate(samples):
-                fields = list(leaves(sample, VISITS_PER_SAMPLE))
-                origins[position].measure(fields)
-                self._tensors.update({id(leaf): (position, leaf) for _, leaf in fields if isinstance(leaf, Tensor)})
+        needs_description = bool(samples) and (not self._in_order or len(samples) == 1)
+        self._origins = self._described(origins, samples) if needs_description else origins
 
-        self._origins = origins
+    def _described(self, origins: Sequence[Origin], samples: Sequence[Any]) -> Sequence[Origin]:
+        if isinstance(origins, Numbered):
+            columns = integer_columns(samples)
+            if columns is not None:
+                origins.columns = columns
+                return origins
+
+        origins = list(origins)
+        for position, sample in enumerate(samples):
+            fields = list(leaves(sample, VISITS_PER_SAMPLE))
+            origins[position].measure(fields)
+            self._tensors.update({id(leaf): (position, leaf) for _, leaf in fields if isinstance(leaf, Tensor)})
+        return origins
 
     def notes(self, batch: Any) -> Notes | None:
         if self._origins is None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Sequence
 
 from torch.utils import data
 
@@ -32,6 +32,45 @@ class Origin:
             if not isinstance(leaf, int) and getattr(leaf, "ndim", None) != 0:
                 self.lengths[field_name(path)] = len(leaf)
             self.extremes.update(extremes(leaf))
+
+
+class Numbered(Sequence[Origin]):
+    """The origins of samples that have no file. There may be thousands in a batch, so each is made when asked for."""
+
+    def __init__(self, indices: Sequence[int], stream: str | None = None) -> None:
+        self.indices = indices
+        self.stream = stream
+        self.columns: list[list[int]] = []
+        """If each sample is a record of numbers, its fields of integers."""
+
+    def __len__(self) -> int:
+        return len(self.indices)
+
+    def __getitem__(self, position: Any) -> Any:
+        index = self.indices[position]
+        return Origin(index, None, self.stream, extremes={column[position] for column in self.columns})
+
+
+def stored_keys(dataset: Any, indices: Any) -> list[Any]:
+    """The indices, as the dataset inside any `Subset`s knows them."""
+    while isinstance(dataset, data.Subset):
+        chosen = dataset.indices
+        dataset, indices = dataset.dataset, [chosen[index] for index in indices]
+    return list(indices)
+
+
+def names_files(dataset: Any, samples: Any) -> bool:
+    """Whether `origin` may find a sample's file without having seen it opened."""
+    while isinstance(dataset, data.Subset):
+        dataset = dataset.dataset
+
+    attributes = getattr(dataset, "__dict__", {})
+    for name in PATH_LISTS:
+        entries = attributes.get(name)
+        if isinstance(entries, list) and _path_in(entries[0] if entries else None) is not None:
+            return True
+
+    return bool(samples) and _named_file(samples[0]) is not None
 
 
 def origin(dataset: Any, index: Any, sample: Any, opened: str | None = None, stream: str | None = None) -> Origin:
@@ -66,9 +105,13 @@ def _listed_file(dataset: Any, index: Any) -> str | None:
         if not isinstance(entries, list) or index >= len(entries):
             continue
 
-        entry = entries[index]
-        if isinstance(entry, (tuple, list)):
-            entry = entry[0]
-        if isinstance(entry, (str, os.PathLike)):
-            return str(entry)
+        path = _path_in(entries[index])
+        if path is not None:
+            return path
     return None
+
+
+def _path_in(entry: Any) -> str | None:
+    if isinstance(entry, (tuple, list)) and entry:
+        entry = entry[0]
+    return str(entry) if isinstance(entry, (str, os.PathLike)) else None

@@ -3,6 +3,8 @@
 mod child;
 mod records;
 mod runtime;
+#[cfg(unix)]
+mod witness;
 
 use std::ffi::OsString;
 use std::io;
@@ -12,7 +14,7 @@ use std::process::{Command, ExitStatus};
 use indicatif::ProgressBar;
 
 pub use self::child::exit_like;
-pub use self::records::{Fault, Records};
+pub use self::records::{Compile, Fault, Records, Unchecked};
 use crate::commands::check;
 use crate::finding::{Effect, Report};
 use crate::project::request::Request;
@@ -65,7 +67,7 @@ pub fn run(options: &Options) -> Result<Ended, Failure> {
         code: if error.kind() == io::ErrorKind::NotFound { 127 } else { 126 },
     };
     let command = command(&options.command, folder.path()).map_err(cannot_start)?;
-    let status = child::wait_for(command).map_err(cannot_start)?;
+    let status = child::wait_for(command, folder.path()).map_err(cannot_start)?;
 
     Ok(Ended { status, records: Records::read(&folder.path().join("records"), status) })
 }
