@@ -188,19 +188,6 @@ def test_no_split_is_renumbered_while_another_cannot_be_read(project):
     assert project.snapshot() == before
 
 
-def test_a_version_1_journal_can_be_undone(project):
-    empty = "af1349b9f5f9a1a6a0404dea36dcc9499bcb25c9adc112b7cc9a93cae41f3262"
-    abc = "6437b3ac38465133ffb63b75273a8db548c558465d79db03fd359c6cd5bd9d85"
-    journal = {
-        "version": 1,
-        "map": [],
-        "files": [{"path": project.write("a.txt", ""), "before": abc, "after": [empty]}],
-    }
-    project.write(".inbounds/fixes/000001/journal.json", journal)
-    project.write(".inbounds/fixes/000001/originals/0", "abc")
-    assert (project.run("fix", "--undo").returncode, project.read("a.txt")) == (0, "abc")
-
-
 @pytest.mark.parametrize("labels", [[0, 1, 255], [0, 1, 999], [1, 2, 10**30]])
 def test_a_lone_far_value_is_not_taken_for_the_missing_class(project, labels):
     project.write("a.csv", "label\n" + "".join(f"{label}\n" for label in labels))
@@ -216,14 +203,6 @@ def test_no_class_is_moved_onto_the_ignored_value(project, flags):
     before = project.snapshot()
     assert project.run("fix", "a.csv", "--num-classes", 3, "--ignore-index", 0, "--apply", *flags).returncode != 0
     assert project.snapshot() == before
-
-
-def test_renumbering_one_split_says_that_others_may_need_it(project):
-    project.write("train.csv", "label\n1\n2\n3\n")
-    project.write("val.csv", "label\n1\n2\n3\n")
-    assert "only the split" in project.run("fix", "--data", "train.csv", "--num-classes", 3).stdout
-    both = project.run("fix", "--data", "train.csv", "--data", "val.csv", "--num-classes", 3).stdout
-    assert "val.csv" in both and "only the split" not in both
 
 
 @pytest.mark.parametrize("flags", [[], ["--apply"], ["--output", "copies"]])
@@ -285,3 +264,43 @@ def test_the_preview_shows_the_record_that_is_dropped_and_not_its_neighbour(proj
 def test_applying_to_one_split_says_that_the_others_must_follow(project):
     name = project.write("train.csv", "label\n1\n2\n3\n")
     assert "only the split train" in project.run("fix", name, "--num-classes", 3, "--apply").stdout
+
+
+def test_output_saves_the_mapping_and_overwrites_nothing(project):
+    args = ["fix", *yolo_files(project), "--output"]
+    project.run(*args, "out")
+    assert '"train",2,1,""' in project.read("out/mapping.csv")
+
+    project.path("out/labels/a.txt").unlink()
+    before = project.snapshot()
+    for folder, words in [("out", "exists already"), ("out/mapping.csv/x", "not a folder"), ("labels/new", "outside")]:
+        refused = project.run(*args, folder)
+        assert (refused.returncode, words in refused.stderr, project.snapshot()) == (2, True, before)
+
+
+def test_json_says_what_was_done(project):
+    args = ["fix", "--format", "json", *yolo_files(project)]
+    files = [f"labels/{name}.txt" for name in "abc"]
+    steps = [
+        ([], "previewed", "crash", files),
+        (["--map", "1=0", "--map", "1=2"], "refused", None, []),
+        (["--apply"], "applied", "clean", files),
+        (["--apply"], "unchanged", "clean", []),
+        (["--undo"], "undone", None, files),
+        (["--output", "out"], "copied", "crash", files),
+    ]
+    for flags, *expected in steps:
+        result = json.loads(project.run(*args, *flags).stdout)
+        assert [result["outcome"], result["verdict"], result["files"]] == expected
+
+
+def test_the_fix_line_keeps_the_flags_that_were_given(project):
+    flags = ["--select", "label-out-of-range", "--ignore", "unused-class", "--jobs", "3", "--deep", "--strict"]
+    command = project.check(*yolo_files(project), *flags).only("label-out-of-range")["fix"]
+    assert command == " ".join(["inbounds fix labels --num-classes 2", *flags])
+
+
+def test_a_mask_that_cannot_be_edited_gets_no_fix_line_and_is_not_called_damaged(project):
+    project.image("masks/a.jpg", np.repeat(np.repeat([[1, 2]], 8, 0), 8, 1).astype(np.uint8), quality=100)
+    assert project.check("masks", "--num-classes", 2).only("label-out-of-range")["fix"] is None
+    assert "it is sound" in project.run("fix", "masks", "--num-classes", 2, "--map", "2=0", "--apply").stderr

@@ -137,7 +137,10 @@ def test_init_drafts_what_it_finds_and_never_invents_a_limit(project):
     assert project.check().verdict == "unknown"
     project.write("inbounds.toml", project.read("inbounds.toml").replace("# limit = ", "limit = 3"))
     result = project.check()
-    assert (result.outcome, [split["name"] for split in result.json["splits"]]) == (("crash", [3]), ["train", "val"])
+    assert (result.outcome, [split["name"] for split in result.json["splits"]]) == (
+        ("crash", [3, 255]),
+        ["train", "val"],
+    )
     assert project.run("init").returncode == 2
 
 

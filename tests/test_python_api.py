@@ -49,3 +49,20 @@ def test_a_pickle_of_an_earlier_release_opens_in_a_fresh_process(module, name):
     stored = f"cinbounds.{module}\n{name}\n.".encode()
     code = f"import pickle; item = pickle.loads({stored!r}); print(item.__module__, item.__name__)"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == f"inbounds.{module} {name}\n"
+
+
+def test_fix_previews_applies_and_undoes(project, monkeypatch):
+    monkeypatch.chdir(project.root)
+    name = project.write("train.csv", "label\n0\n1\n9\n")
+    request = {"num_classes": 3, "map": {9: 2}}
+
+    preview = inbounds.fix(name, **request)
+    assert (preview.outcome, preview.files, preview.findings[0].values) == ("previewed", (name,), (9,))
+
+    applied = inbounds.fix(name, apply=True, **request)
+    assert (applied.verdict, applied.repairs) == ("clean", ("change 9 to 2 in every split",))
+    assert '"train",9,2' in project.read(applied.mapping)
+
+    assert (inbounds.fix(name, undo=True).outcome, project.read(name)) == ("undone", "label\n0\n1\n9\n")
+    with pytest.raises(RuntimeError, match="no fix to undo"):
+        inbounds.fix(name, undo=True)

@@ -1,10 +1,12 @@
 """`fix`: previews, repairs, undoing and refusals."""
 
 import os
+import re
 
 import numpy as np
 import pytest
 from conftest import coco, rtdetr, timesformer
+from PIL import Image
 
 from . import projects
 from .projects import annotations, boxes, by_lines, masks, table
@@ -27,7 +29,7 @@ def test_preview_apply_and_undo(project, terminal, snapshot):
     terminal.run("fix --undo")
     terminal.show("train.csv")
     terminal.run("fix --undo")
-    assert terminal.transcript == snapshot
+    assert re.sub(r'"made":\d+', '"made":0', terminal.transcript) == snapshot
 
 
 @pytest.mark.parametrize("strategy", ["raise", "shift", "compact", "drop", "correct"])
@@ -126,9 +128,30 @@ def test_refuses_while_a_split_is_unread(project, terminal, snapshot):
     assert terminal.transcript == snapshot
 
 
-def test_refuses_to_map_an_array(project, terminal, snapshot):
+def test_map_of_an_array(project, terminal, snapshot):
     np.save(project.path("labels.npy"), np.array([0, 1, 9], np.int64))
     terminal.run("fix labels.npy --num-classes 3 --map 9=2 --apply")
+    assert terminal.transcript == snapshot
+
+
+def test_other_files_with_the_same_ids(project, terminal, snapshot):
+    arguments = table(project, [1, 2, 3])
+    project.write("test.csv", "label\n2\n")
+    project.write("extra.csv", "label\n3\n")
+    terminal.run(f"fix {arguments}")
+    terminal.run(f"fix {arguments} --apply")
+    terminal.json("fix", f"{arguments} --leave extra.csv --apply")
+    assert terminal.transcript == snapshot
+
+
+def test_raw_cityscapes_ids_need_their_whole_table(project, terminal, snapshot):
+    name = project.image("gtFine/a_gtFine_labelIds.png", [[0, 7, 8, 21, 33]])
+    arguments = "gtFine --num-classes 19 --ignore-index 255"
+    terminal.run(f"fix {arguments} --map 21=8 --map 33=18 --apply")
+
+    command = terminal.json("check", arguments)["findings"][0]["fix"]
+    assert terminal.execute(command.removeprefix("inbounds ") + " --apply").returncode == 0
+    assert np.array(Image.open(project.path(name))).tolist() == [[255, 0, 1, 8, 18]]
     assert terminal.transcript == snapshot
 
 

@@ -17,6 +17,11 @@ fn explain(py: Python, args: Vec<OsString>) -> PyResult<(String, String)> {
 }
 
 #[pyfunction]
+fn fix(py: Python, args: Vec<OsString>) -> PyResult<(String, String)> {
+    py.detach(|| internals::fix(args)).map_err(PyValueError::new_err)
+}
+
+#[pyfunction]
 fn scan_part(py: Python, part: String) -> PyResult<String> {
     py.detach(|| internals::scan_part(&part)).map_err(PyRuntimeError::new_err)
 }
@@ -48,6 +53,7 @@ impl Job {
 fn _native(module: &Bound<PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(run, module)?)?;
     module.add_function(wrap_pyfunction!(explain, module)?)?;
+    module.add_function(wrap_pyfunction!(fix, module)?)?;
     module.add_function(wrap_pyfunction!(scan_part, module)?)?;
     module.add_class::<Job>()
 }

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use crate::cli::arguments::Command;
 use crate::cli::parse;
 use crate::commands::check::{self, Checked};
-use crate::commands::explain;
+use crate::commands::{explain, fix};
 pub use crate::fuzzing::{TARGETS, Target, on_any_panic};
 use crate::output::{self, terminal};
 use crate::plan::Plan;
@@ -32,6 +32,15 @@ pub fn explain(args: Vec<OsString>) -> Result<(String, String), String> {
     let found = explain::explain(log.as_deref(), &project.into(), &ProgressBar::hidden())
         .map_err(|problem| format!("cannot read {problem}"))?;
     Ok((output::explain::json(&found).to_string(), plain(&output::explain::text(&found))))
+}
+
+/// What `fix` did, or why it refused, as JSON and as text.
+pub fn fix(args: Vec<OsString>) -> Result<(String, String), String> {
+    let Command::Fix { repair, project, .. } = parse("fix", args)? else { unreachable!("the command is given above") };
+
+    let request = Request::from(project);
+    let fixed = fix::fix(&request, &repair.into(), &ProgressBar::hidden());
+    Ok((output::fix::json(&fixed).to_string(), plain(&output::fix::text(&fixed, &request))))
 }
 
 /// A part, with all that a worker needs to read it.

@@ -95,6 +95,19 @@ class Explanation(_Result):
     """What the check of the project found, if there was one."""
 
 
+@dataclass(frozen=True)
+class Repair(_Result):
+    """The result of `fix`. Printing it gives the command's own text."""
+
+    outcome: Literal["unchanged", "previewed", "applied", "copied", "undone"]
+    verdict: Literal["crash", "silent-error", "unknown", "clean"] | None
+    """What `check` says of the original files now. It is `None` after an undo."""
+    repairs: tuple[str, ...]
+    files: tuple[str, ...]
+    mapping: str | None
+    findings: tuple[Finding, ...]
+
+
 def _finding(record: dict[str, Any]) -> Finding:
     places = {
         key: tuple(Location(**_arguments(Location, one)) for one in record[key]) for key in ("locations", "related")
@@ -113,3 +126,13 @@ def explanation(json_text: str, text: str) -> Explanation:
     causes = tuple(Cause(**_arguments(Cause, one)) for one in record["causes"])
     findings = tuple(map(_finding, record["check"]["findings"] if record["check"] else ()))
     return Explanation(**_arguments(Explanation, record, causes=causes, findings=findings, _json=json_text, _text=text))
+
+
+def repair(json_text: str, text: str) -> Repair:
+    record = json.loads(json_text)
+    if record["outcome"] == "refused":
+        raise RuntimeError(record["refusal"])
+
+    findings = tuple(map(_finding, record["check"]["findings"] if record["check"] else ()))
+    lists = {key: tuple(record[key]) for key in ("repairs", "files")}
+    return Repair(**_arguments(Repair, record, findings=findings, _json=json_text, _text=text, **lists))

@@ -53,6 +53,9 @@ pub enum Command {
         repair: RepairArguments,
         #[command(flatten)]
         project: ProjectArguments,
+        /// What to write to standard output
+        #[arg(long, value_enum, default_value_t = Plain::Text)]
+        format: Plain,
     },
     /// Draft an inbounds.toml from the labels found, for your own training code
     Init(ProjectArguments),
@@ -169,13 +172,16 @@ pub struct RepairArguments {
     /// Which repair to make, where there are several
     #[arg(long, value_enum, conflicts_with = "map")]
     strategy: Option<Strategy>,
+    /// A file or folder, of labels or of class names, that a renumbering is to leave as it is
+    #[arg(long, value_name = "PATH")]
+    leave: Vec<PathBuf>,
     /// Write the repair, then check again. Without this, your files are not changed
     #[arg(long)]
     apply: bool,
     /// Write repaired copies under DIR, and leave the originals alone
     #[arg(long, value_name = "DIR")]
     output: Option<PathBuf>,
-    /// Restore every byte that the latest repair changed
+    /// Restore every byte that the latest repair changed: the latest of PATH, or else the latest made here
     #[arg(long, conflicts_with_all = ["map", "strategy", "apply", "output"])]
     undo: bool,
 }
@@ -230,7 +236,7 @@ impl From<RepairArguments> for fix::Options {
             None if arguments.apply => fix::Mode::Apply,
             None => fix::Mode::Preview,
         };
-        Self { map: arguments.map, strategy: arguments.strategy, mode }
+        Self { map: arguments.map, strategy: arguments.strategy, leave: arguments.leave, mode }
     }
 }
 

@@ -29,7 +29,7 @@ pub fn run(args: impl IntoIterator<Item = OsString>) -> u8 {
         Command::Check { project, display } => check(&project.into(), &display),
         Command::Explain { log, project, format } => explain(log.as_deref(), &project.into(), format),
         Command::Run(arguments) => guard(arguments),
-        Command::Fix { repair, project } => fix(&project.into(), &repair.into()),
+        Command::Fix { repair, project, format } => fix(&project.into(), &repair.into(), format),
         Command::Init(project) => init(&project.into()),
         Command::Completions { shell } => completions(shell),
         Command::Rule { all: true, .. } => print(&output::rules::reference(&catalogue::get().rules), 0),
@@ -119,9 +119,12 @@ fn guard(mut arguments: RunArguments) -> u8 {
     crate::commands::run::exit_like(ended.status)
 }
 
-fn fix(request: &Request, options: &fix::Options) -> u8 {
+fn fix(request: &Request, options: &fix::Options, format: Plain) -> u8 {
     let fixed = fix::fix(request, options, &progress());
-    let text = output::fix::text(&fixed, request);
+    let text = match format {
+        Plain::Text => output::fix::text(&fixed, request),
+        Plain::Json => json::text(&output::fix::json(&fixed)),
+    };
 
     match &fixed.end {
         Ok(end) => print(&text, end.report().map_or(0, Report::exit_code)),

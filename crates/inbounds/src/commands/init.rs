@@ -14,6 +14,7 @@ use crate::formats::table::{self, Event};
 use crate::plan::{Format, Source};
 use crate::project::request::Request;
 use crate::project::settings_file::{NAME, VERSION};
+use crate::rules::unfinished_fix;
 use crate::util::paths;
 use crate::util::words::counted;
 
@@ -40,7 +41,12 @@ pub fn init(request: &Request, progress: &ProgressBar) -> Result<String, Problem
     }
 
     let probe = probe(request);
-    let checked = Checked::new(check::plan(&probe), &check::scanner(&probe, progress));
+    let checked = Checked::new(check::guarded_plan(&probe), &check::scanner(&probe, progress));
+    if let Some(unfinished) = checked.plan.faults.iter().find(|fault| *fault.rule == unfinished_fix::RULE) {
+        let help = unfinished.help.as_deref().unwrap_or_default();
+        return Err(Problem::new(file, format!("it was not written: {}; {help}", unfinished.message)));
+    }
+
     let found = Found::of(&checked);
     if found.total == 0 && found.names.is_empty() {
         let report = checked.report(&probe);
@@ -79,6 +85,13 @@ impl<'a> Found<'a> {
         }
         found
     }
+
+    /// Whether 255 stands apart from the classes. Only the user's loss knows whether it is ignored.
+    fn may_have_void(&self, request: &Request) -> bool {
+        let are_masks = self.sources.iter().any(|source| matches!(source.format, Format::Mask(_)));
+        let is_class = request.num_classes.map_or(self.values.contains(&(MASK_VOID - 1)), |limit| limit > MASK_VOID);
+        are_masks && !is_class
+    }
 }
 
 /// The distinct texts in the tables' label columns, or none if they are too many to be classes.
@@ -105,7 +118,11 @@ fn class_names(sources: &[&Source]) -> BTreeSet<String> {
 
 fn draft(found: &Found, request: &Request) -> String {
     let ignored = ignored_values(found, request);
-    let classes: Vec<_> = found.values.difference(&ignored).copied().collect();
+    let mut classes: Vec<_> = found.values.difference(&ignored).copied().collect();
+    let has_open_void = found.may_have_void(request) && classes.contains(&MASK_VOID);
+    if has_open_void {
+        classes.retain(|value| *value != MASK_VOID);
+    }
     let lowest = classes.first().copied().unwrap_or(0);
     let highest = classes.last().copied().unwrap_or(found.names.len() as i64 - 1);
 
@@ -132,6 +149,12 @@ fn draft(found: &Found, request: &Request) -> String {
     if let Some(kind) = request.labels {
         text += &format!("labels = {}\n", quoted(kind.flag()));
     }
+    if has_open_void {
+        text += &format!(
+            "# The masks also hold {MASK_VOID}. Add it here only if your loss has ignore_index={MASK_VOID}.\n\
+            # If it is the foreground, store it as its class: inbounds fix --map {MASK_VOID}=1\n"
+        );
+    }
     text += &format!("ignore = {:?}  # values that the loss ignores\n", Vec::from_iter(&ignored));
     text += "offset = 0  # what your loader adds to each label\n";
 
@@ -142,9 +165,6 @@ fn ignored_values(found: &Found, request: &Request) -> BTreeSet<i64> {
     let mut ignored = BTreeSet::from_iter(request.ignore_index.iter().copied());
     if found.values.contains(&PYTORCH_IGNORE_INDEX) {
         ignored.insert(PYTORCH_IGNORE_INDEX);
-    }
-    if found.values.contains(&MASK_VOID) && matches!(found.sources[0].format, Format::Mask(_)) {
-        ignored.insert(MASK_VOID);
     }
     ignored
 }

@@ -22,6 +22,8 @@ pub enum Repair {
     OnRequest(Vec<Action>),
     /// Only the user knows what the values mean. These are the `--map` arguments to fill in.
     NeedsMap(Vec<String>),
+    /// Made only when `--map` gives this table, of which no part is right alone.
+    WithMap(Vec<(i64, i64)>),
     ByHand,
 }
 
@@ -91,7 +93,7 @@ impl Repair {
     pub fn actions(&self) -> &[Action] {
         match self {
             Self::Automatic(actions) | Self::OnRequest(actions) => actions,
-            Self::NeedsMap(_) | Self::ByHand => &[],
+            Self::NeedsMap(_) | Self::WithMap(_) | Self::ByHand => &[],
         }
     }
 }
@@ -129,7 +131,12 @@ impl Remedy {
             Repair::Automatic(_) => Some(Vec::new()),
             Repair::OnRequest(_) => Some(vec!["--strategy".to_owned(), self.strategy.flag().to_owned()]),
             Repair::NeedsMap(pairs) => Some(pairs.iter().flat_map(|pair| ["--map".to_owned(), pair.clone()]).collect()),
+            Repair::WithMap(table) => Some(map_flags(table)),
             Repair::ByHand => None,
         }
     }
+}
+
+pub fn map_flags(table: &[(i64, i64)]) -> Vec<String> {
+    table.iter().flat_map(|(old, new)| ["--map".to_owned(), format!("{old}={new}")]).collect()
 }

@@ -9,3 +9,4 @@ pub mod npy;
 pub mod picture;
 pub mod table;
 pub mod voc;
+pub mod write;

@@ -1,9 +1,12 @@
-//! Shows a repair as a short diff with counts.
+//! Shows a repair as a short diff with counts, or as JSON.
+
+use std::collections::BTreeSet;
 
 use annotate_snippets::renderer::{AnsiColor, Style};
+use serde_json::{Value, json};
 
 use super::terminal::{self, BOLD, GREEN};
-use crate::commands::fix::{Changes, Choice, End, FILES_QUOTED, Fixed, Repaired, Written};
+use crate::commands::fix::{Changes, End, FILES_QUOTED, Fixed, Repaired, Round, Written};
 use crate::finding::{Finding, Remedy};
 use crate::project::request::Request;
 use crate::util::paths;
@@ -13,18 +16,58 @@ const BOM_BYTES: usize = 3;
 const REMOVED: Style = AnsiColor::Red.on_default();
 const ADDED: Style = AnsiColor::Green.on_default();
 
+pub fn json(fixed: &Fixed) -> Value {
+    let repaired = match &fixed.end {
+        Ok(End::Repaired(repaired)) => Some(repaired),
+        _ => None,
+    };
+    let rounds = repaired.map_or(&[][..], |repaired| &repaired.rounds);
+
+    let (outcome, refusal) = match &fixed.end {
+        Err(problem) => ("refused", Some(problem)),
+        Ok(End::RolledBack | End::Restored(_)) => ("undone", None),
+        Ok(End::Repaired(repaired)) => match &repaired.written {
+            Written::NothingToDo => ("unchanged", None),
+            Written::Previewed(refusal) => ("previewed", refusal.as_ref()),
+            Written::Copies { .. } => ("copied", None),
+            Written::InPlace => ("applied", None),
+        },
+    };
+
+    let restored = match &fixed.end {
+        Ok(End::Restored(files)) => &files[..],
+        Ok(End::RolledBack) => fixed.rolled_back.as_deref().unwrap_or_default(),
+        _ => &[],
+    };
+    let changed = rounds.iter().flat_map(|round| &round.changes).filter(|changes| changes.count > 0);
+    // A file may change in several rounds.
+    let files: BTreeSet<_> =
+        changed.map(|changes| &changes.path).chain(restored).map(|path| paths::shown(path)).collect();
+
+    let repairs = rounds.iter().flat_map(|round| &round.choice.taken).map(|taken| &taken.remedy.summary);
+    let notes = rounds.iter().flat_map(|round| round.choice.notes.iter().cloned());
+    json!({
+        "schema": super::json::SCHEMA,
+        "outcome": outcome,
+        "verdict": repaired.map(|repaired| repaired.report.verdict()),
+        "repairs": Vec::from_iter(repairs),
+        "files": files,
+        "mapping": repaired.and_then(|repaired| repaired.mapping.as_deref()).map(paths::shown),
+        "notes": Vec::from_iter(rollback(fixed).into_iter().chain(notes)),
+        "refusal": refusal.map(ToString::to_string),
+        "check": repaired.map(|repaired| super::json::report(&repaired.report)),
+    })
+}
+
 /// All but the problem that stopped it, which goes to standard error.
 pub fn text(fixed: &Fixed, request: &Request) -> String {
-    let mut text = String::new();
-    if let Some(files) = fixed.rolled_back {
-        text += &format!("An interrupted fix was rolled back, restoring {}.\n\n", counted(files, "file"));
-    }
+    let mut text = rollback(fixed).map(|sentence| sentence + "\n\n").unwrap_or_default();
 
     match &fixed.end {
-        Ok(End::Restored(files)) => text += &format!("Restored {}.\n", counted(*files, "file")),
+        Ok(End::Restored(files)) => text += &format!("Restored {}.\n", counted(files.len() as u64, "file")),
         Ok(End::Repaired(repaired)) => {
-            for (choice, changes) in &repaired.rounds {
-                text += &round(choice, changes, request);
+            for one in &repaired.rounds {
+                text += &round(one, request);
             }
             text += &closing(repaired);
         }
@@ -33,75 +76,75 @@ pub fn text(fixed: &Fixed, request: &Request) -> String {
     text
 }
 
+fn rollback(fixed: &Fixed) -> Option<String> {
+    let files = counted(fixed.rolled_back.as_ref()?.len() as u64, "file");
+    Some(format!("An interrupted fix was rolled back, restoring {files}."))
+}
+
 /// What was written, and the verdict.
 fn closing(repaired: &Repaired) -> String {
-    let verdict = terminal::verdict(&repaired.report);
-    let findings = terminal::without_warnings(&repaired.report);
-    let errors_were_shown = repaired.rounds.iter().any(|(choice, _)| !choice.left.is_empty());
+    let mut text = String::new();
+    if let Some(path) = &repaired.mapping {
+        let path = printable(&paths::shown(path));
+        text += &format!("Predictions must be mapped back. The old-to-new table is {path}\n");
+    }
 
-    match &repaired.written {
-        Written::NothingToDo if errors_were_shown => verdict,
-        Written::NothingToDo => findings,
-        Written::MapWasApplied => format!(
-            "This --map has been applied to these files already, so it was left out. \
-            `inbounds fix --undo` takes it back.\n\n{findings}"
-        ),
-        Written::Previewed => {
+    text += &match &repaired.written {
+        Written::NothingToDo => String::new(),
+        Written::Previewed(None) => {
+            "Nothing was written. Add --apply to write it; `inbounds fix --undo` then takes it back.\n".to_owned()
+        }
+        Written::Previewed(Some(refusal)) => {
             format!(
-                "Nothing was written. Add --apply to write it; `inbounds fix --undo` then takes it back.\n{verdict}"
+                "Nothing was written, and {BOLD}--apply would be refused{BOLD:#}:\n{}\n",
+                printable(&refusal.to_string())
             )
         }
         Written::Copies { folder, files } => format!(
-            "Wrote {} under {}. The originals are unchanged: point your config at the copies.\n{verdict}",
+            "Wrote {} under {}. The originals are unchanged: point your config at the copies.\n",
             counted(*files, "file"),
             printable(&paths::shown(folder))
         ),
-        Written::InPlace { mapping } => {
-            let mut text = String::new();
-            if let Some(path) = mapping {
-                text += &format!("Predictions must be mapped back. The old-to-new table is {}\n", paths::shown(path));
-            }
-            text + &format!("Applied; `inbounds fix --undo` restores every byte.\n\n{findings}")
-        }
+        Written::InPlace => "Applied; `inbounds fix --undo` restores every byte.\n\n".to_owned(),
+    };
+
+    let shows_findings = match repaired.written {
+        Written::NothingToDo => repaired.rounds.iter().all(|round| round.choice.left.is_empty()),
+        Written::InPlace => true,
+        Written::Previewed(_) | Written::Copies { .. } => false,
+    };
+    text + &if shows_findings {
+        terminal::without_warnings(&repaired.report)
+    } else {
+        terminal::verdict(&repaired.report)
     }
 }
 
-fn round(choice: &Choice, changes: &[Changes], request: &Request) -> String {
+fn round(Round { choice, changes }: &Round, request: &Request) -> String {
     let mut text = String::new();
-    for (remedy, finding) in &choice.taken {
-        text += &repair(remedy, finding.as_ref(), request);
+    for taken in &choice.taken {
+        text += &repair(&taken.remedy, taken.finding.as_ref(), request);
     }
 
     let changed: Vec<_> = changes.iter().filter(|changes| changes.count > 0).collect();
     text += &diffs(&changed);
     text += &link_notes(&changed);
-    if let Some(first) = choice.table.first()
-        && choice.table.iter().all(|row| row.split == first.split)
-    {
-        text += &format!(
-            "note: only the split {} is renumbered. Any other file with these ids must change alike; add each with --data\n",
-            printable(&first.split)
-        );
+    for note in &choice.notes {
+        text += &format!("note: {}\n", printable(note));
     }
-    if !changed.is_empty() {
+    if !changed.is_empty() || !choice.notes.is_empty() {
         text.push('\n');
     }
 
-    if let Some(strategy) = choice.unoffered {
-        text += &format!("note: --strategy {} does not apply to what was found\n", strategy.flag());
-    }
     for finding in &choice.left {
-        // The plain command is the one that is running.
-        let command = finding.command.clone().filter(|command| *command != request.fix_command(&[]));
-        let shown = terminal::finding(&Finding { command, ..finding.clone() });
-        text += &format!("{BOLD}This one needs you:{BOLD:#}\n{shown}\n");
+        text += &format!("{BOLD}This one needs you:{BOLD:#}\n{}\n", terminal::finding(finding));
     }
     text
 }
 
 /// The remedy that was chosen, and the others that the finding has.
 fn repair(remedy: &Remedy, finding: Option<&Finding>, request: &Request) -> String {
-    let mut text = format!("{GREEN}repair{GREEN:#}{BOLD}: {}{BOLD:#}\n", printable(&remedy.summary));
+    let mut text = format!("{GREEN}repair{GREEN:#}{BOLD}: {}{BOLD:#}\n", terminal::lines(&remedy.summary));
     if let Some(finding) = finding {
         text += &format!("  = for: {}\n", printable(&finding.message));
     }

@@ -70,7 +70,7 @@ pub enum Measure {
 }
 
 impl Format {
-    /// Whether `fix` can remove a label together with its record.
+    /// Whether each label is a number in a record of its own.
     pub fn has_records(&self) -> bool {
         match self {
             Self::Coco(_) | Self::Yolo(_) | Self::ClipList(_) => true,

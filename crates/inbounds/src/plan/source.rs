@@ -59,13 +59,24 @@ impl Source {
 
     /// Whether `fix` can change its labels.
     pub fn is_editable(&self) -> bool {
+        self.format.has_records()
+            || matches!(self.format, Format::Mask(_) | Format::Array { .. } | Format::Templates { .. })
+    }
+
+    /// Whether its labels are numbers in a text, which `fix` can spell in another way.
+    pub fn is_text(&self) -> bool {
         let name = match &self.files {
             Files::Each(walk) => walk.suffixes.concat(),
             other => paths::name(other.path()).to_lowercase(),
         };
-        let is_text = ![".parquet", ".pq"].iter().any(|suffix| name.ends_with(suffix));
+        let is_parquet = [".parquet", ".pq"].iter().any(|suffix| name.ends_with(suffix));
 
-        is_text && (self.format.has_records() || matches!(self.format, Format::Mask(_) | Format::Templates { .. }))
+        !is_parquet && (self.format.has_records() || matches!(self.format, Format::Templates { .. }))
+    }
+
+    /// Whether `fix` can remove a label together with its record.
+    pub fn has_records(&self) -> bool {
+        self.is_text() && self.format.has_records()
     }
 
     pub fn with_loss(self) -> Self {

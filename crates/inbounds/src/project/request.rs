@@ -86,6 +86,12 @@ impl Request {
         add("--data", self.data.iter().map(spelled).collect());
         add("--set", self.set.iter().map(joined).collect());
         add("--map-path", self.map_path.iter().map(joined).collect());
+        add("--select", self.select.clone());
+        add("--ignore", self.ignore.clone());
+        add("--jobs", self.jobs.iter().map(u16::to_string).collect());
+        for (flag, is_set) in [("--deep", self.deep), ("--strict", self.strict)] {
+            command.extend(is_set.then(|| flag.to_owned()));
+        }
         command.extend_from_slice(extra);
 
         if !self.launch.is_empty() {

@@ -120,7 +120,7 @@ fn remedy(reported: &Reported, group: &[Sighting]) -> Option<Remedy> {
     let sources = group.iter().map(|sighting| sighting.view.position);
     let remedy = |consequence: &str, repair| Some(Remedy::new(Strategy::Correct, reported.help, consequence, repair));
 
-    if is_spelling(defect) && group.iter().all(|sighting| sighting.view.source.is_editable()) {
+    if is_spelling(defect) && group.iter().all(|sighting| sighting.view.source.is_text()) {
         let actions = sources.map(|source| Action::Tidy { source, defect }).collect();
         return remedy("no label changes its value", Repair::of(actions));
     }

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::route::{Route, Unmapped};
 use crate::finding::SourceId;
-use crate::plan::{Field, Format, Limit, Outcome, Plan, Skip, Source, Step, silent};
+use crate::plan::{Defect, Field, Format, Limit, Outcome, Plan, Skip, Source, Step, silent};
 use crate::scan::{Key, Stat, Tally};
 
 pub struct Evidence<'a> {
@@ -150,6 +150,11 @@ impl<'a> View<'a> {
     /// Whether all its labels were read.
     pub fn is_complete(&self) -> bool {
         self.tally.is_complete()
+    }
+
+    /// Whether `fix` can change its labels. A JPEG would not keep the new values.
+    pub fn is_editable(&self) -> bool {
+        self.source.is_editable() && !self.tally.defects.contains_key(&Defect::LossyMask)
     }
 
     pub fn is_mask(&self) -> bool {

@@ -5,6 +5,6 @@ pub static RULE: Rule = Rule {
     topic: Topic::Data,
     summary: "A repair is running or was interrupted",
     explanation: "Some files may be repaired and others not, so the verdict is never `clean`. The next `inbounds fix` \
-        in that folder rolls the repair back.",
+        on that data rolls the repair back, from any folder.",
     defects: &[],
 };

@@ -20,17 +20,23 @@ pub fn scan(path: &Path, wanted: Option<&str>, collector: &mut Collector) -> Res
     if crate::util::paths::extension(path) != "npz" {
         return tally(Array::parse(path, BufReader::new(open_regular(path)?.0))?, [1.0, 0.0], collector);
     }
+
     let mut archive = Archive::open(path)?;
-    let names = archive.names();
-    let is_label = |name: &&String| {
-        name.to_lowercase()
-            .split('_')
-            .any(|word| table::LABEL_NAMES.contains(&word) || ["mask", "masks", "seg"].contains(&word))
+    chosen_arrays(path, wanted)?.iter().try_for_each(|name| tally(archive.array(name)?, [1.0, 0.0], collector))
+}
+
+/// The arrays of an archive that hold its labels.
+pub fn chosen_arrays(path: &Path, wanted: Option<&str>) -> Result<Vec<String>, Problem> {
+    if let Some(name) = wanted {
+        return Ok(vec![name.to_owned()]);
+    }
+
+    let names = Archive::open(path)?.names();
+    let is_label = |name: &str| {
+        let is_label_word = |word: &str| table::LABEL_NAMES.contains(&word) || ["mask", "masks", "seg"].contains(&word);
+        name.to_lowercase().split('_').any(is_label_word)
     };
-    let chosen: Vec<_> = wanted.map_or_else(
-        || names.iter().filter(|name| names.len() == 1 || is_label(name)).map(String::as_str).collect(),
-        |name| vec![name],
-    );
+    let chosen: Vec<_> = names.iter().filter(|name| names.len() == 1 || is_label(name)).cloned().collect();
     if chosen.is_empty() {
         let cause = format!(
             "it is not clear which array holds the labels; it has {}, so name one with --column",
@@ -38,7 +44,7 @@ pub fn scan(path: &Path, wanted: Option<&str>, collector: &mut Collector) -> Res
         );
         return Err(Problem::new(path, cause));
     }
-    chosen.into_iter().try_for_each(|name| tally(archive.array(name)?, [1.0, 0.0], collector))
+    Ok(chosen)
 }
 
 fn tally(array: Array, [slope, intercept]: [f64; 2], collector: &mut Collector) -> Result<(), Problem> {

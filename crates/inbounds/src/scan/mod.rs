@@ -18,6 +18,7 @@ mod yolo;
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 
+pub use arrays::chosen_arrays;
 pub use collector::{Collector, Sighting, Spot};
 #[cfg(feature = "internals")]
 pub use driver::PartSize;

@@ -1,6 +1,9 @@
 //! The mark that a repair leaves beside the data until it is whole.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
+
+use crate::util::paths;
 
 pub const FOLDER: &str = ".inbounds";
 
@@ -10,4 +13,27 @@ pub fn path(root: &Path) -> PathBuf {
 
 pub fn is_unfinished(root: &Path) -> bool {
     path(root).exists()
+}
+
+/// Every folder that could hold the mark for one of these paths: those above it as written, and above what it leads to.
+pub fn folders_above<P: AsRef<Path>>(paths: impl IntoIterator<Item = P>) -> BTreeSet<PathBuf> {
+    let (mut seen, mut folders) = (BTreeSet::new(), BTreeSet::new());
+
+    for path in paths {
+        for written in paths::absolute(path.as_ref()).ancestors() {
+            if !seen.insert(written.to_owned()) {
+                break;
+            }
+            if let Ok(real) = written.canonicalize() {
+                folders.extend(real.ancestors().map(Path::to_owned));
+            }
+        }
+    }
+    folders
+}
+
+/// The innermost folder with an unfinished repair that may concern these paths or the working directory.
+pub fn unfinished_above<'a>(paths: impl IntoIterator<Item = &'a Path>) -> Option<PathBuf> {
+    let folders = folders_above(paths.into_iter().chain([Path::new(".")]));
+    folders.into_iter().rfind(|folder| is_unfinished(folder))
 }

@@ -50,6 +50,12 @@ pub fn quoted(text: &str) -> String {
     format!("\"{}\"", clipped(text, 60))
 }
 
+/// Whether a class name stands for no object at all.
+pub fn is_background(name: &str) -> bool {
+    let letters: String = name.to_lowercase().chars().filter(|c| c.is_alphanumeric()).collect();
+    ["background", "bg", "noobject"].contains(&letters.as_str())
+}
+
 /// Spells out the characters that would steer a terminal or reorder a line.
 pub fn printable(text: &str) -> String {
     let mut safe = String::with_capacity(text.len());

@@ -7,7 +7,7 @@ use std::path::Path;
 
 use indicatif::ProgressBar;
 
-use crate::commands::catalogue;
+use crate::commands::{catalogue, fix};
 use crate::finding::{Effect, Finding, Place, Report};
 use crate::plan::Plan;
 use crate::project::request::Request;
@@ -15,7 +15,7 @@ use crate::project::settings_file;
 use crate::rules::{self, Evidence};
 use crate::scan::{Driver, Scanner, Tally};
 use crate::storage::{locate, repair_marker};
-use crate::util::{parallel, paths};
+use crate::util::{parallel, paths, words};
 
 /// A plan with a tally for each of its sources.
 pub struct Checked {
@@ -32,7 +32,9 @@ pub fn if_recognised(request: &Request, progress: &ProgressBar) -> Option<Report
     let plan = guarded_plan(request);
     let has_error = plan.faults.iter().any(|fault| fault.effect.is_error());
     if plan.framework.is_none() || (plan.sources.is_empty() && !has_error) {
-        return None;
+        // A half-done repair matters whatever the project is.
+        let faults = vec![plan.faults.into_iter().find(|fault| *fault.rule == rules::unfinished_fix::RULE)?];
+        return Some(Checked { plan: Plan { faults, ..Plan::default() }, tallies: Vec::new() }.report(request));
     }
 
     Some(Checked::new(plan, &scanner(request, progress)).report(request))
@@ -46,11 +48,9 @@ pub fn plan(request: &Request) -> Plan {
 pub fn guarded_plan(request: &Request) -> Plan {
     let mut plan = plan(request);
 
-    let mut starts = vec![paths::absolute(Path::new("."))];
-    starts.extend(plan.sources.iter().map(|source| paths::absolute(source.files.path())));
-    let mut folders = starts.iter().flat_map(|start| start.ancestors());
-    if let Some(root) = folders.find(|folder| repair_marker::is_unfinished(folder)) {
-        plan.faults.push(unfinished_fix(root));
+    let sources = plan.sources.iter().map(|source| source.files.path());
+    if let Some(root) = repair_marker::unfinished_above(sources.chain(request.path.as_deref())) {
+        plan.faults.push(unfinished_fix(&root));
     }
     plan
 }
@@ -59,7 +59,7 @@ fn unfinished_fix(root: &Path) -> Finding {
     let message = "a fix is running or was interrupted, so the files may be half repaired";
     Finding::new(&rules::unfinished_fix::RULE, Effect::Unknown, message)
         .at([Place::file(root.join(repair_marker::FOLDER))])
-        .help(format!("run `inbounds fix --undo` in {} to roll it back", paths::shown(root)))
+        .help(format!("roll it back: {}", words::command(["inbounds", "fix", "--undo", &paths::shown(root)])))
 }
 
 pub fn scanner(request: &Request, progress: &ProgressBar) -> Scanner {
@@ -78,15 +78,10 @@ impl Checked {
     }
 
     pub fn report(&self, request: &Request) -> Report {
-        let mut report = rules::report(&self.evidence(), &catalogue::get().rules);
+        let evidence = self.evidence();
+        let mut report = rules::report(&evidence, &catalogue::get().rules);
         choose_rules(&mut report, request);
-
-        for finding in &mut report.findings {
-            if finding.effect.is_error() {
-                let flags = finding.remedies.first().and_then(|remedy| remedy.flags());
-                finding.command = Some(request.fix_command(&flags.unwrap_or_default()));
-            }
-        }
+        fix::offer::add_commands(&mut report, &evidence, request);
 
         let findings = report.findings.iter_mut();
         locate::locate(findings.flat_map(|finding| finding.locations.iter_mut().chain(&mut finding.related)));

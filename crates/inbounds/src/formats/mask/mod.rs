@@ -2,7 +2,7 @@
 
 mod png;
 mod png_runs;
-mod tiff;
+pub(super) mod tiff;
 
 use std::path::Path;
 

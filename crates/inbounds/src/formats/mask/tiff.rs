@@ -19,9 +19,7 @@ pub fn decode(path: &Path, bytes: &[u8]) -> Result<Mask, Problem> {
         other => not_a(path, "a TIFF that can be read", other),
     };
     let (bytes, paletted) = palettes_as_grey(bytes);
-    let mut allowed = Limits::default();
-    allowed.decoding_buffer_size = limits::DECODED_BYTES as usize / 4;
-    let mut decoder = Decoder::new(Cursor::new(&*bytes)).map_err(damaged)?.with_limits(allowed);
+    let mut decoder = decoder(&bytes).map_err(damaged)?;
     let mut stack = page(&mut decoder, paletted).map_err(damaged)?.ok_or_else(|| unsupported(path))?;
     while decoder.more_images() {
         decoder.next_image().map_err(damaged)?;
@@ -46,6 +44,12 @@ pub fn decode(path: &Path, bytes: &[u8]) -> Result<Mask, Problem> {
     Ok(stack)
 }
 
+pub fn decoder(bytes: &[u8]) -> Result<Decoder<Cursor<&[u8]>>, TiffError> {
+    let mut allowed = Limits::default();
+    allowed.decoding_buffer_size = limits::DECODED_BYTES as usize / 4;
+    Ok(Decoder::new(Cursor::new(bytes))?.with_limits(allowed))
+}
+
 fn unsupported(path: &Path) -> Problem {
     Problem::new(
         path,
@@ -53,7 +57,7 @@ fn unsupported(path: &Path) -> Problem {
     )
 }
 
-fn page(decoder: &mut Decoder<Cursor<&[u8]>>, paletted: bool) -> Result<Option<Mask>, TiffError> {
+pub fn page(decoder: &mut Decoder<Cursor<&[u8]>>, paletted: bool) -> Result<Option<Mask>, TiffError> {
     fn wide<T: Copy>(numbers: &[T], convert: impl Fn(T) -> f64) -> (Values, bool) {
         let values = numbers.iter().map(|number| convert(*number));
         let fractional = values.clone().any(|value| value.fract().abs() > 0.0);
@@ -107,7 +111,7 @@ fn page(decoder: &mut Decoder<Cursor<&[u8]>>, paletted: bool) -> Result<Option<M
 }
 
 /// The library refuses palette images, but reads their indices once each page says that it is grey.
-fn palettes_as_grey(bytes: &[u8]) -> (Cow<'_, [u8]>, bool) {
+pub fn palettes_as_grey(bytes: &[u8]) -> (Cow<'_, [u8]>, bool) {
     const PHOTOMETRIC: usize = 262;
     const PALETTE: usize = 3;
     const PAGES: usize = 100_000;

@@ -86,6 +86,10 @@ fn no_column(path: &Path, names: &[String], wanted: Option<&str>) -> Problem {
     )
 }
 
+pub fn is_parquet(path: &Path) -> bool {
+    ["parquet", "pq"].contains(&paths::extension(path).as_str())
+}
+
 pub fn read(path: &Path, column: Option<&str>, visit: &mut Visit) -> Result<(), Problem> {
     read_with_names(path, column, &mut Vec::new(), visit)
 }
@@ -106,7 +110,7 @@ fn read_with_names(
     names: &mut Vec<String>,
     visit: &mut Visit,
 ) -> Result<(), Problem> {
-    if ["parquet", "pq"].contains(&paths::extension(path).as_str()) {
+    if is_parquet(path) {
         #[cfg(feature = "parquet")]
         return crate::util::parallel::contained(|| parquet::read(path, column, names, visit))
             .unwrap_or_else(|| Err(Problem::new(path, "it is damaged")));

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use super::cityscapes;
 use super::observed::{Account, ForeignTable, Kind, Observed, Surplus};
 
 /// White in an 8-bit mask, and the usual mark of a void.
@@ -28,6 +29,7 @@ pub enum Cause {
     /// 255 in a mask, which may be a class or a void.
     WhitePixels,
     SplitsDisagree,
+    RawCityscapes,
     /// The ids start where the model has its background.
     StartsAtBackground,
     LabelImgPresets,
@@ -101,10 +103,14 @@ fn in_the_numbering(observed: &Observed, lowest: i64, highest: i64) -> Cause {
         return Cause::HeadTooSmall;
     }
 
+    if is_raw_cityscapes(observed, highest) {
+        return Cause::RawCityscapes;
+    }
     if lowest < first {
         return Cause::StartsAtBackground;
     }
-    if observed.kind == Kind::YoloClass && lowest == LABELIMG_PRESETS && highest - lowest < size {
+    let is_zero_free = observed.background.is_none();
+    if observed.kind == Kind::YoloClass && lowest == LABELIMG_PRESETS && highest - lowest < size && is_zero_free {
         return Cause::LabelImgPresets;
     }
     if first == 1 && lowest == 1 && highest == size {
@@ -113,16 +119,26 @@ fn in_the_numbering(observed: &Observed, lowest: i64, highest: i64) -> Cause {
 
     let can_renumber = !observed.bound.ignores_inside;
     if can_renumber && first == 0 && highest == size && counts_from_one(observed, lowest) {
-        return Cause::CountsFromOne;
+        return if is_zero_free { Cause::CountsFromOne } else { Cause::BackgroundNotCounted };
     }
     if are_strays(observed) {
         return Cause::Strays;
     }
-    if can_renumber && are_classes(observed) && observed.classes().len() as i64 + first == size {
+    let keeps_background = is_zero_free || observed.classes().contains(&0);
+    if can_renumber && keeps_background && are_classes(observed) && observed.classes().len() as i64 + first == size {
         return Cause::Gaps;
     }
 
     if is_dense(observed, highest) { Cause::HeadTooSmall } else { Cause::Scattered }
+}
+
+fn is_raw_cityscapes(observed: &Observed, highest: i64) -> bool {
+    if !observed.is_mask() || highest > cityscapes::HIGHEST_ID {
+        return false;
+    }
+
+    let has_common_ids = cityscapes::COMMON_IDS.iter().all(|id| observed.used.contains(id));
+    observed.has_cityscapes_names || (observed.bound.size == cityscapes::CLASSES && has_common_ids)
 }
 
 /// The top id equals the head's size. Is that a numbering from 1, and not one stray?

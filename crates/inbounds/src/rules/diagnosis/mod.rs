@@ -4,6 +4,7 @@
 //! `wording` puts the cause into words, and `repairs` finds the edits.
 
 mod cause;
+mod cityscapes;
 mod observed;
 mod repairs;
 mod scanned;

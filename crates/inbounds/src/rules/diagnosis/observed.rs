@@ -20,6 +20,12 @@ pub struct Observed {
     pub placeholder: Option<String>,
     /// How many classes the config names.
     pub named: i64,
+    /// The name of index 0, if that calls it the background.
+    pub background: Option<String>,
+    /// Whether the labels are on boxes, for a model that is not known.
+    pub may_feed_rcnn: bool,
+    /// Whether the files are named as Cityscapes names its masks of raw ids.
+    pub has_cityscapes_names: bool,
     pub bound: Bound,
     pub loader: Loader,
 }

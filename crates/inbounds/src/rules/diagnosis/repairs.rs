@@ -1,6 +1,7 @@
 //! The repairs that a cause allows: a larger head, new ids, a table turned off, or the user's own word.
 
 use super::cause::{Cause, WHITE};
+use super::cityscapes;
 use super::observed::Observed;
 use super::scanned::Numbering;
 use crate::finding::{Action, Finding, Remedy, Renumbering, Repair, Strategy};
@@ -26,6 +27,8 @@ pub(super) fn offer(finding: Finding, cause: &Cause, numbering: &Numbering, obse
         Cause::ConvertedMasks => finding.remedies(reindex(culprits)),
         Cause::SplitsDisagree => finding.remedies(splits_disagree::alignment(numbering.active)),
 
+        Cause::RawCityscapes => finding.remedies(to_train_ids(culprits)),
+
         Cause::Overflow | Cause::Markers | Cause::SubtractedBelowZero | Cause::WhitePixels => ask(finding, culprits),
         Cause::Strays | Cause::Scattered => repairs.all(ask(finding, culprits), None),
 
@@ -34,13 +37,26 @@ pub(super) fn offer(finding: Finding, cause: &Cause, numbering: &Numbering, obse
             repairs.all(finding, Some(Strategy::Shift))
         }
         Cause::BackgroundNotCounted | Cause::HeadTooSmall => repairs.all(finding, Some(Strategy::Raise)),
-        Cause::Gaps => repairs.all(finding, Some(Strategy::Compact)),
+        Cause::Gaps => {
+            let mut finding = repairs.all(finding, Some(Strategy::Compact));
+            if repairs.compacting_renames() {
+                finding.remedies = finding.remedies.into_iter().map(Remedy::on_request).collect();
+            }
+            finding
+        }
     }
+}
+
+/// The masks are often shared, and evaluation reads them as they are, so this is never done unasked.
+fn to_train_ids(culprits: &Culprits) -> Option<Remedy> {
+    let repair = Repair::WithMap(cityscapes::table());
+    let remedy = Remedy::new(Strategy::Correct, "map the raw ids to train ids", "15 of the 34 ids are ignored", repair);
+    culprits.iter().all(|culprit| can_renumber(culprit.view)).then_some(remedy)
 }
 
 /// For values whose meaning only the user knows: offers `--map`, and removing the records.
 pub fn ask(finding: Finding, culprits: &Culprits) -> Finding {
-    if !culprits.iter().all(|culprit| culprit.view.source.is_editable()) {
+    if !culprits.iter().all(|culprit| culprit.view.is_editable()) {
         return finding;
     }
 
@@ -56,7 +72,7 @@ pub fn ask(finding: Finding, culprits: &Culprits) -> Finding {
 }
 
 fn dropping(culprits: &Culprits) -> Option<Remedy> {
-    if !culprits.iter().all(|culprit| can_renumber(culprit.view) && culprit.view.source.format.has_records()) {
+    if !culprits.iter().all(|culprit| can_renumber(culprit.view) && culprit.view.source.has_records()) {
         return None;
     }
 
@@ -76,7 +92,7 @@ fn dropping(culprits: &Culprits) -> Option<Remedy> {
 
 /// A table of new ids is whole only if every stored value was kept.
 fn can_renumber(view: &View) -> bool {
-    view.source.is_editable() && view.tally.elided() == 0
+    view.is_editable() && view.tally.elided() == 0
 }
 
 /// For masks whose stored values fit, but which the loader turns into other values.
@@ -212,6 +228,17 @@ impl Repairs<'_, '_, '_> {
         })
     }
 
+    /// Whether closing the gaps takes a label from one of the config's names to another. Its high ids may be strays.
+    fn compacting_renames(&self) -> bool {
+        let Observed { declared, named, bound, .. } = self.observed;
+        let classes = self.observed.classes();
+        if !declared.is_empty() || classes.last().is_some_and(|highest| highest < named) {
+            return false;
+        }
+
+        classes.iter().zip(bound.first_class..).any(|(old, new)| old < named && *old != new)
+    }
+
     /// One table for every split. A declared class that it leaves no room for is removed from the list.
     fn renumbering(&self, strategy: Strategy, summary: String, new_id: impl Fn(i64) -> Option<i64>) -> Option<Remedy> {
         let Numbering { field, views, .. } = self.numbering;
@@ -228,12 +255,28 @@ impl Repairs<'_, '_, '_> {
             return None;
         }
 
+        // A list that names every id follows them. Any other stays, and its background with it.
+        let names_stay = meant.last().is_some_and(|highest| *highest >= self.observed.named);
+        let takes_zero = meant.iter().any(|value| *value != 0 && new_id(*value) == Some(0));
+        if takes_zero
+            && names_stay
+            && self.observed.background.is_some()
+            && self.observed.background.as_ref() == field.names.first()
+        {
+            return None;
+        }
+
         let mut repair = Repair::ByHand;
         if views.iter().all(|view| can_renumber(view)) {
             let renumber = |view: &&View| Action::Renumber { source: view.position, table: table.clone() };
             repair = Repair::of(views.iter().map(renumber).collect());
         }
-        let consequence = "each class gets a new index, so predictions must be mapped back with the saved table";
+        let mut consequence =
+            "each class gets a new index, so predictions must be mapped back with the saved table".to_owned();
+        if takes_zero && self.observed.may_feed_rcnn {
+            consequence +=
+                ". One gets 0, which torchvision's R-CNN family and SSD take for the background and never learn";
+        }
         let remedy = Remedy::new(strategy, summary, consequence, repair);
 
         // Making room for a background is the one renumbering that is worth a larger head as well.

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use super::cityscapes;
 use super::observed::{Account, Bound, ForeignTable, Kind, Loader, Observed, Surplus};
 use super::repairs::reindex;
 use crate::config::Origin;
@@ -9,6 +10,8 @@ use crate::plan::{Defect, Exception, Field, Format, Setting, Step};
 use crate::rules::evidence::Fault;
 use crate::rules::faulty_labels::{self, Culprits};
 use crate::rules::{Evidence, Feed, View, splits_disagree};
+use crate::util::paths;
+use crate::util::words::is_background;
 
 /// No loss ignores an index above this that a class could be moved onto.
 const HIGHEST_IGNORED: i64 = 255;
@@ -21,6 +24,7 @@ pub struct Numbering<'v, 'a> {
     /// Those, and the ones that it never opens.
     pub views: Vec<&'v View<'a>>,
     pub culprits: &'v Culprits<'v, 'a>,
+    is_own_code: bool,
 }
 
 /// A fixed table that the user can turn off.
@@ -33,7 +37,7 @@ impl<'v, 'a> Numbering<'v, 'a> {
     pub fn new(evidence: &'v Evidence<'a>, feed: &'v Feed<'v, 'a>, culprits: &'v Culprits<'v, 'a>) -> Self {
         let mut views = feed.views.clone();
         views.extend(evidence.dormant.iter().filter(|view| view.source.field == feed.views[0].source.field));
-        Self { field: feed.field, active: &feed.views, views, culprits }
+        Self { field: feed.field, active: &feed.views, views, culprits, is_own_code: evidence.plan.framework.is_none() }
     }
 
     pub fn observe(&self) -> Observed {
@@ -50,6 +54,9 @@ impl<'v, 'a> Numbering<'v, 'a> {
             declared: self.declared(),
             placeholder: placeholder.map(|category| category.name.clone()),
             named: self.field.names.len() as i64,
+            background: self.background(),
+            may_feed_rcnn: self.is_own_code && self.active[0].source.format.unit() == "box",
+            has_cityscapes_names: self.has_cityscapes_names(),
             loader: self.loader(bound.size),
             bound,
         }
@@ -62,6 +69,22 @@ impl<'v, 'a> Numbering<'v, 'a> {
             _ if self.field.is_class => Kind::Class,
             _ => Kind::Id,
         }
+    }
+
+    fn background(&self) -> Option<String> {
+        let categories = &self.active[0].tally.categories;
+        let own = |id: i64| categories.iter().find(|category| category.id == id).map(|category| &category.name);
+        // The data's own background may be what a shift brings to its place.
+        if own(1).is_some_and(|name| is_background(name)) {
+            return None;
+        }
+
+        self.field.names.first().into_iter().chain(own(0)).find(|name| is_background(name)).cloned()
+    }
+
+    fn has_cityscapes_names(&self) -> bool {
+        let Some(example) = self.culprits[0].label.stat.examples.first() else { return false };
+        paths::name(&example.path).to_lowercase().ends_with(cityscapes::RAW_SUFFIX)
     }
 
     fn declared(&self) -> BTreeSet<i64> {

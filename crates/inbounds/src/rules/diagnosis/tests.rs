@@ -39,6 +39,7 @@ impl Observed {
 #[test]
 fn the_values_give_the_cause() {
     let with_background = |observed: &mut Observed| observed.bound.first_class = 1;
+    let named_background = |observed: &mut Observed| observed.background = Some("bg".to_owned());
     let table = [
         ("from 1", labels(&[1, 2, 3], 3), Cause::CountsFromOne),
         ("from 1, and the first is unused", labels(&[2, 3], 3).declaring(&[1, 2, 3]), Cause::CountsFromOne),
@@ -66,6 +67,15 @@ fn the_values_give_the_cause() {
         ("the same in another format", labels(&[15, 16], 2), Cause::Gaps),
         ("no room for the background", labels(&[1, 2, 3], 3).with(with_background), Cause::BackgroundNotCounted),
         ("a class on the background", labels(&[0, 1, 2, 3], 3).with(with_background), Cause::StartsAtBackground),
+        ("0 is named as the background", labels(&[1, 2, 3], 3).with(named_background), Cause::BackgroundNotCounted),
+        ("gaps above a named background", labels(&[1, 17, 65], 3).with(named_background), Cause::Scattered),
+        ("Cityscapes by its ids", labels(&[0, 7, 8, 21, 26], 19).of_kind(Kind::Mask), Cause::RawCityscapes),
+        ("the same against another head", labels(&[0, 7, 8, 21, 26], 9).of_kind(Kind::Mask), Cause::Scattered),
+        (
+            "Cityscapes by its names",
+            labels(&[7, 33], 8).of_kind(Kind::Mask).with(|it| it.has_cityscapes_names = true),
+            Cause::RawCityscapes,
+        ),
         ("white in a mask", labels(&[0, 255], 2).of_kind(Kind::Mask), Cause::WhitePixels),
         ("a smoothed mask", labels(&[0, 1, 2, 40, 90], 3).of_kind(Kind::Mask), Cause::Scattered),
     ];

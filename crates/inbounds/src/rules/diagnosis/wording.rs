@@ -55,7 +55,14 @@ pub fn of(cause: &Cause, observed: &Observed) -> Words {
         Cause::LabelImgPresets => Words::cause(format!(
             "the ids start at {LABELIMG_PRESETS}, as they do when labelImg's {LABELIMG_PRESETS} preset classes come before your own"
         )),
-        Cause::BackgroundNotCounted => Words::cause("index 0 is the background, so the class count must include it"),
+        Cause::RawCityscapes => Words::cause(
+            "these look like Cityscapes' raw ids, 0 to 33, and not its 19 train ids. Those below 19 are wrong too: road is 7, and must be 0",
+        )
+        .help("train on the _labelTrainIds masks, or map the whole table to train ids; the loss must ignore 255"),
+        Cause::BackgroundNotCounted => Words::cause(match &observed.background {
+            Some(name) => format!("index 0 is the background, named {}, so the classes start at 1 and the count must include it", quoted(name)),
+            None => "index 0 is the background, so the class count must include it".to_owned(),
+        }),
         Cause::CountsFromOne => counts_from_one(observed, highest),
         Cause::Strays => {
             let others = counted(observed.total - observed.faulty_count, "label");
@@ -109,7 +116,14 @@ fn counts_from_one(observed: &Observed, highest: i64) -> Words {
     if let Some(hint) = &observed.loader.one_based_hint {
         cause += &format!("; {hint}");
     }
-    Words::cause(cause)
+    if !observed.may_feed_rcnn {
+        return Words::cause(cause);
+    }
+
+    let needed = observed.bound.needed;
+    Words::cause(format!("{cause}. In torchvision's R-CNN family and SSD that is right, because 0 is the background")).help(format!(
+        "if 0 is your model's background, keep the ids and give it {needed} classes; if not, subtract 1 from every id in every split"
+    ))
 }
 
 fn too_small(observed: &Observed) -> Words {
