@@ -8,7 +8,7 @@ from conftest import ROOT, coco, rtdetr
 
 from .projects import annotations, by_lines, table
 
-COMMANDS = ["check", "explain", "run", "fix", "init", "completions", "rule"]
+COMMANDS = ["check", "rehearse", "explain", "run", "fix", "init", "completions", "rule"]
 USAGE_ERRORS = [
     "chekc",
     "rule label-out-of-rnage",

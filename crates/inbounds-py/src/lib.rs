@@ -6,8 +6,11 @@ use inbounds::internals;
 use pyo3::exceptions::{PyRuntimeError, PyValueError};
 use pyo3::prelude::*;
 
+/// `launcher` is a command that calls this again, with the words that follow it.
 #[pyfunction]
-fn run(py: Python, args: Vec<OsString>) -> u8 {
+#[pyo3(signature = (args, launcher = Vec::new()))]
+fn run(py: Python, args: Vec<OsString>, launcher: Vec<OsString>) -> u8 {
+    internals::set_launcher(launcher);
     py.detach(|| inbounds::run(args))
 }
 

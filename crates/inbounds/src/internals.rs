@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use crate::cli::arguments::Command;
 use crate::cli::parse;
 use crate::commands::check::{self, Checked};
+pub use crate::commands::rehearse::set_launcher;
 use crate::commands::{explain, fix};
 pub use crate::fuzzing::{TARGETS, Target, on_any_panic};
 use crate::output::{self, terminal};

@@ -76,5 +76,7 @@ def run_hidden_sitecustomize() -> None:
 
 
 if __name__ == "sitecustomize":
+    if os.path.exists(os.path.join(HERE, "records", "rehearse")):
+        import_module(PACKAGE + ".fence").start(HERE)
     sys.meta_path.insert(0, TorchFinder())
     run_hidden_sitecustomize()

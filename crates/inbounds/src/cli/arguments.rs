@@ -2,11 +2,12 @@
 
 use std::ffi::OsString;
 use std::path::PathBuf;
+use std::time::Duration;
 
 use clap::{Parser, Subcommand, ValueEnum};
 
-use super::values::{framework_names, mapping, pair, rule_name};
-use crate::commands::{fix, run};
+use super::values::{duration, framework_names, mapping, pair, rule_name};
+use crate::commands::{fix, rehearse, run};
 use crate::finding::Strategy;
 use crate::project::request::{LabelKind, Request};
 
@@ -28,6 +29,12 @@ pub enum Command {
         #[command(flatten)]
         display: Display,
     },
+    /// Before the run, with no GPU: run any PyTorch script without its maths, and list the samples that crash it
+    #[command(
+        override_usage = "inbounds rehearse [OPTIONS] -- COMMAND...\n       inbounds rehearse [OPTIONS] SCRIPT [-- ARGUMENTS...]",
+        after_help = "None of your files is changed.\nExit status: 0 clean, 1 crash, 2 unknown or a usage error."
+    )]
+    Rehearse(RehearseArguments),
     /// After a crash: what does this log mean, and what do I do next?
     #[command(
         after_help = "Give PATH, --data or a launch line to have the project checked too.\nExit status: 1 if the log shows or may show this fault, else 0; 2 if it cannot be read."
@@ -187,6 +194,34 @@ pub struct RepairArguments {
 }
 
 #[derive(clap::Args)]
+pub struct RehearseArguments {
+    /// A .py file or a notebook
+    #[arg(required_unless_present = "command")]
+    script: Vec<OsString>,
+    /// The interpreter for SCRIPT [default: python]
+    #[arg(long)]
+    python: Option<OsString>,
+    /// What to write to standard output
+    #[arg(long, value_enum, default_value_t = Format::Text)]
+    pub format: Format,
+    /// Stop after this long, such as 90s, 10m or 2h, and report what was covered
+    #[arg(long, value_name = "DURATION", value_parser = duration)]
+    time_limit: Option<Duration>,
+    /// Let the script download. Trackers stay off
+    #[arg(long)]
+    allow_network: bool,
+    /// Go without the kernel's protection of your files, as where there is none
+    #[arg(long)]
+    no_fence: bool,
+    /// Show the script's own output, on standard error
+    #[arg(long, short)]
+    pub verbose: bool,
+    /// The line that starts training, as you would type it
+    #[arg(last = true)]
+    command: Vec<OsString>,
+}
+
+#[derive(clap::Args)]
 pub struct RunArguments {
     /// Write the faults to this file as JSON
     #[arg(long, value_name = "FILE")]
@@ -244,5 +279,12 @@ impl From<RunArguments> for run::Options {
     fn from(arguments: RunArguments) -> Self {
         let RunArguments { force, no_check, keep_compile, command, report: _ } = arguments;
         Self { force, no_check, keep_compile, command }
+    }
+}
+
+impl From<RehearseArguments> for rehearse::Options {
+    fn from(arguments: RehearseArguments) -> Self {
+        let RehearseArguments { script, command, python, time_limit, allow_network, no_fence, .. } = arguments;
+        Self { words: [script, command].concat(), python, time_limit, allow_network, no_fence }
     }
 }

@@ -2,6 +2,7 @@
 
 pub mod arguments;
 mod print;
+mod rehearse;
 mod values;
 
 use std::ffi::OsString;
@@ -12,6 +13,7 @@ use clap::{CommandFactory, Parser};
 
 use self::arguments::{Cli, Command, Display, Format, Plain, RunArguments};
 use self::print::{FAILURE, fail, print, progress, tell};
+use crate::commands::rehearse::{STAGE, stage};
 use crate::commands::run::{Failure, Records};
 use crate::commands::{catalogue, check, explain, fix, init};
 use crate::finding::Report;
@@ -20,6 +22,14 @@ use crate::project::request::Request;
 use crate::util::paths;
 
 pub fn run(args: impl IntoIterator<Item = OsString>) -> u8 {
+    let args: Vec<_> = args.into_iter().collect();
+    if let [_, first, rest @ ..] = args.as_slice()
+        && first == STAGE
+    {
+        stage(rest);
+        return FAILURE;
+    }
+
     let cli = match Cli::try_parse_from(args) {
         Ok(cli) => cli,
         Err(error) => return error.print().map_or(FAILURE, |()| error.exit_code() as u8),
@@ -27,6 +37,7 @@ pub fn run(args: impl IntoIterator<Item = OsString>) -> u8 {
 
     match cli.command {
         Command::Check { project, display } => check(&project.into(), &display),
+        Command::Rehearse(arguments) => rehearse::run(arguments),
         Command::Explain { log, project, format } => explain(log.as_deref(), &project.into(), format),
         Command::Run(arguments) => guard(arguments),
         Command::Fix { repair, project, format } => fix(&project.into(), &repair.into(), format),

@@ -1,5 +1,7 @@
 //! Parses the value of a flag.
 
+use std::time::Duration;
+
 use clap::ValueEnum;
 use clap::builder::{PossibleValue, PossibleValuesParser};
 
@@ -29,6 +31,25 @@ pub fn pair(text: &str) -> Result<(String, String), String> {
         Some((left, right)) if !left.is_empty() => Ok((left.to_owned(), right.to_owned())),
         _ => Err("it needs two parts joined by =".to_owned()),
     }
+}
+
+/// A number of seconds, or a number and a unit.
+pub fn duration(text: &str) -> Result<Duration, String> {
+    let number = text.trim_end_matches(char::is_alphabetic);
+    let unit = match &text[number.len()..] {
+        "" | "s" => Some(1.0),
+        "m" | "min" => Some(60.0),
+        "h" => Some(3_600.0),
+        _ => None,
+    };
+
+    if let (Ok(number), Some(unit)) = (number.parse::<f64>(), unit)
+        && let Ok(duration) = Duration::try_from_secs_f64(number * unit)
+        && !duration.is_zero()
+    {
+        return Ok(duration);
+    }
+    Err("write a time above zero, such as 90s, 10m or 1.5h".to_owned())
 }
 
 /// `OLD=NEW`, where OLD may be a colour.

@@ -5,4 +5,5 @@ pub mod check;
 pub mod explain;
 pub mod fix;
 pub mod init;
+pub mod rehearse;
 pub mod run;

@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use super::{Effect, Finding};
 use crate::util::words::listed;
 
+#[derive(Default)]
 pub struct Report {
     pub framework: Option<&'static str>,
     pub num_classes: Option<i64>,

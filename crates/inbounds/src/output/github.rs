@@ -8,6 +8,10 @@ fn escaped(text: &str) -> String {
 }
 
 pub fn report(report: &Report) -> String {
+    annotations(report) + &super::terminal::verdict(report)
+}
+
+pub fn annotations(report: &Report) -> String {
     let annotations = report.findings.iter().map(|finding| {
         let place = finding.locations.first().or(finding.related.first());
         let file = place.map(|place| {
@@ -25,5 +29,5 @@ pub fn report(report: &Report) -> String {
             escaped(&super::paragraph(finding))
         )
     });
-    annotations.chain([super::terminal::verdict(report)]).collect()
+    annotations.collect()
 }

@@ -32,7 +32,7 @@ pub fn report(report: &Report) -> Value {
     })
 }
 
-fn finding(finding: &Finding) -> Value {
+pub fn finding(finding: &Finding) -> Value {
     json!({
         "rule": finding.rule.name,
         "level": finding.effect.level(),

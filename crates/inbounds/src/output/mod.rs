@@ -5,6 +5,7 @@ pub mod fix;
 pub mod github;
 pub mod html;
 pub mod json;
+pub mod rehearse;
 pub mod rules;
 pub mod run;
 pub mod sarif;

@@ -169,7 +169,7 @@ pub fn nearby_files(root: &Path, depth: usize) -> Vec<PathBuf> {
     files
 }
 
-fn is_environment(folder: &Path) -> bool {
+pub fn is_environment(folder: &Path) -> bool {
     folder.join("pyvenv.cfg").exists() || folder.join("conda-meta").exists()
 }
 

@@ -2,7 +2,7 @@
 
 mod child;
 mod records;
-mod runtime;
+pub(super) mod runtime;
 #[cfg(unix)]
 mod witness;
 
@@ -15,6 +15,8 @@ use indicatif::ProgressBar;
 
 pub use self::child::exit_like;
 pub use self::records::{Compile, Fault, Records, Unchecked};
+#[cfg(unix)]
+pub(super) use self::witness::Witness;
 use crate::commands::check;
 use crate::finding::{Effect, Report};
 use crate::project::request::Request;
@@ -72,9 +74,9 @@ pub fn run(options: &Options) -> Result<Ended, Failure> {
     Ok(Ended { status, records: Records::read(&folder.path().join("records"), status) })
 }
 
-/// The user's command, with the guard first on Python's path. As in a shell, `NAME=value` words may come before it.
-fn command(words: &[OsString], guard: &Path) -> io::Result<Command> {
-    let assignments: Vec<_> = words[..words.len() - 1].iter().map_while(assignment).collect();
+/// The user's command, with the guard first on Python's path.
+pub(super) fn command(words: &[OsString], guard: &Path) -> io::Result<Command> {
+    let assignments = assignments(words);
     let mut command = Command::new(&words[assignments.len()]);
     command.args(&words[assignments.len() + 1..]);
 
@@ -92,6 +94,11 @@ fn command(words: &[OsString], guard: &Path) -> io::Result<Command> {
     }
     command.env("PYTHONPATH", std::env::join_paths(search_path).map_err(io::Error::other)?);
     Ok(command)
+}
+
+/// As in a shell, `NAME=value` words may come before a command.
+pub(super) fn assignments(words: &[OsString]) -> Vec<(&str, &str)> {
+    words[..words.len() - 1].iter().map_while(assignment).collect()
 }
 
 fn assignment(word: &OsString) -> Option<(&str, &str)> {

@@ -167,7 +167,11 @@ impl Line {
 
 impl Fault {
     fn read(file: &Path) -> Option<Self> {
-        let mut fault: Self = serde_json::from_slice(&std::fs::read(file).ok()?).ok()?;
+        Self::from_record(serde_json::from_slice(&std::fs::read(file).ok()?).ok()?)
+    }
+
+    pub fn from_record(record: serde_json::Value) -> Option<Self> {
+        let mut fault: Self = serde_json::from_value(record).ok()?;
         fault.line.path = fault.line.path.map(|path| paths::shown(path.as_ref()));
         Some(fault)
     }

@@ -13,7 +13,7 @@ struct File {
 const FILES: &[File] = include!(concat!(env!("OUT_DIR"), "/runtime_files.rs"));
 
 /// Not `inbounds`, which would hide an installed copy from the script.
-const PACKAGE: &str = "_inbounds_guard";
+pub const PACKAGE: &str = "_inbounds_guard";
 
 /// Fills `folder`, which then goes first on `PYTHONPATH`.
 pub fn unpack(folder: &Path, keep_compile: bool) -> io::Result<()> {

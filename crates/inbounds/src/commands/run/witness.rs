@@ -20,11 +20,11 @@ family() {
     for child in $(cat /proc/"$1"/task/*/children || pgrep -P "$1"); do family "$child"; done
 }
 kill -s KILL $(family "$WATCHED")
-rm -rf -- "$FOLDER"
+rm -rf -- "$FOLDER" || { chmod -R u+rwX "$FOLDER"; rm -rf -- "$FOLDER"; }
 "#;
 
 pub struct Witness {
-    shell: Child,
+    pub shell: Child,
     questions: ChildStdin,
     answers: BufReader<ChildStdout>,
 }

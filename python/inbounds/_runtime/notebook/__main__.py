@@ -1,0 +1,3 @@
+from .cells import main
+
+main()
