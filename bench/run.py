@@ -155,6 +155,7 @@ def main() -> None:
         time_explain(binary, args.data)
     if "guard" in kinds:
         subprocess.run([sys.executable, str(HERE / "guard_overhead.py")], check=True)
+        subprocess.run([sys.executable, str(HERE / "guard_waits.py")], check=True)
 
 
 if __name__ == "__main__":

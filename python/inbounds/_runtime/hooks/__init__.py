@@ -5,7 +5,7 @@ from __future__ import annotations
 from contextlib import ExitStack
 
 from .. import ops
-from . import dispatcher, legacy, libraries
+from . import dispatcher, legacy, libraries, uncompiled
 from .compiling import can_run_eagerly, run_eagerly, watch_compile
 from .graphs import watch_graphs
 from .workers import carry_faults_out_of_workers
@@ -28,6 +28,7 @@ def install(intercept: Intercept, undo: ExitStack) -> str:
     for entry in ops.COMPOSITE:
         wrap(entry.owner, entry.name, entry.op, intercept, undo)
     libraries.install(intercept, undo)
+    uncompiled.tell_dynamo(undo)
 
     if has_kernels:
         return "dispatcher"

@@ -17,6 +17,7 @@ from .. import ops
 from ..patch import Function
 from ..swallowed import swallow
 from . import writes
+from .uncompiled import never_compiled
 from .wrappers import Intercept
 
 
@@ -65,6 +66,7 @@ def _free_overloads(name: str) -> Iterator[Any]:
 def _kernel(overload: Any, op: ops.Op, intercept: Intercept) -> Function:
     key = torch._C.DispatchKey.BackendSelect
 
+    @never_compiled
     def kernel(keys: Any, *args: Any, **kwargs: Any) -> Any:
         run = functools.partial(overload.redispatch, keys.remove(key))
 
@@ -84,6 +86,7 @@ def _repeats_forward(args: tuple[Any, ...]) -> bool:
         return False
 
 
+@never_compiled
 def _sort(keys: Any, *args: Any, **kwargs: Any) -> Any:
     result = torch.ops.aten.sort.stable.redispatch(keys.remove(torch._C.DispatchKey.BackendSelect), *args, **kwargs)
     try:

@@ -11,6 +11,7 @@ from torch import Tensor
 from ..ops import Op, Violation
 from ..patch import Function, patch
 from ..swallowed import swallow
+from .uncompiled import never_compiled
 
 # Called in an op's place, with a function that runs the op, and its arguments.
 Intercept = Callable[[Op, Function, Tuple[Any, ...], Dict[str, Any]], Any]
@@ -30,6 +31,7 @@ def wrap(owner: Any, name: str, op: Op, intercept: Intercept, undo: ExitStack) -
 
 
 def checked(run: Function, op: Op, intercept: Intercept) -> Function:
+    @never_compiled
     def call(*args: Any, **kwargs: Any) -> Any:
         # A check would become part of the graph, or has nothing to read. The kernels below still check the op's parts.
         if _is_compiling() or torch._C._get_tracing_state() or any(map(_stands_in, (*args, *kwargs.values()))):

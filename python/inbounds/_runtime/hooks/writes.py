@@ -10,19 +10,31 @@ from torch import Tensor
 
 from ..ops import known
 from ..swallowed import swallow
+from .uncompiled import never_compiled
 
 
 def watch(undo: ExitStack) -> bool:
     """Whether the rules may now remember what they read."""
-    needed = ("_storage_Use_Count", "_has_storage", "_current_autograd_node")
-    if not all(hasattr(torch._C, name) for name in needed) or "data" in vars(Tensor):
+    known.begin_era()
+    if "data" in vars(Tensor) or not _remembering_works():
+        known.end_era()
         return False
+    undo.callback(known.end_era)
 
     Tensor.data = _Data(Tensor.data)
     undo.callback(delattr, Tensor, "data")
+    return True
 
-    known.begin_era()
-    undo.callback(known.end_era)
+
+def _remembering_works() -> bool:
+    """It rests on private API, and if that failed later, every check on a device would."""
+    try:
+        probe = torch.empty(1, dtype=torch.long, device="meta")
+        known.remember(probe, None, [])
+        known.recall(probe, None)
+    except Exception as error:
+        swallow(error, "try the memory of checks")
+        return False
     return True
 
 
@@ -30,6 +42,7 @@ class _Data:
     def __init__(self, original: Any) -> None:
         self._original = original
 
+    @never_compiled
     def __get__(self, tensor: Tensor | None, owner: type | None = None) -> Any:
         # `__torch_function__` knows the attribute by what the class gives for it.
         if tensor is None:
@@ -38,6 +51,7 @@ class _Data:
         _distrust(tensor)
         return self._original.__get__(tensor, owner)
 
+    @never_compiled
     def __set__(self, tensor: Tensor, value: Tensor) -> None:
         self._original.__set__(tensor, value)
         _distrust(tensor)

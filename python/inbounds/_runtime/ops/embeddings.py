@@ -9,7 +9,7 @@ from torch import Tensor
 from . import forms
 from .bounds import Violation, holds_indices, lenient, out_of_order, out_of_range, side
 from .registry import aten, legacy, only_if
-from .values import ask, ends_and_least_step, extremes
+from .values import VERSION, ask, ends_and_least_step, extremes
 
 TABLE = "an embedding table with {} rows"
 
@@ -50,7 +50,8 @@ def embedding_bag(
 
     violation = out_of_range(indices, side(weight, 0), "id", TABLE, table=weight, span=span)
     if violation is not None:
-        return violation
+        # Older kernels check nothing. The CPU's gives a wrong sum, and a GPU's writes out of bounds in backward.
+        return lenient(violation, when=VERSION < (2, 1) and weight.device.type == "cpu")
 
     violation = out_of_order(offsets, indices.numel(), "an input of {} ids", ends=ends)
     if violation is None:

@@ -17,10 +17,12 @@ _SAME_INDICES_AS_FORWARD = re.compile(
     r"|Sort|Take|Topk)Backward\d"
 )
 
+_current_node = getattr(torch._C, "_current_autograd_node", lambda: None)
+
 
 def repeats_forward(args: tuple[Any, ...]) -> bool:
     """For an op that autograd itself calls. Autograd refuses a saved tensor whose version has moved."""
-    node = torch._C._current_autograd_node()
+    node = _current_node()
     if node is None or not _SAME_INDICES_AS_FORWARD.fullmatch(node.name()):
         return False
 
