@@ -66,3 +66,47 @@ def test_a_transform_of_the_projects_own_raises_no_alarm(project):
     script = write(project, "0 .5 .5 .5 .5", transform="Format()")
     project.write(script, "from mine import Format\n" + project.read(script))
     assert project.check(script).verdict == "clean"
+
+
+@pytest.mark.parametrize(
+    "changes, edited",
+    [
+        ({"transform": ""}, "(64, 64)), DetectionTargetsFormatTransform(output_format=LABEL_CXCYWH), ]"),
+        (
+            {"transform": "DetectionTargetsFormatTransform(64, output_format=LABEL_XYXY)"},
+            "64, output_format=LABEL_CXCYWH",
+        ),
+        ({"callback": "PPYoloEPostPredictionCallback"}, "callback=YoloXPostPredictionCallback(conf=0.01, iou=0.7,"),
+        ({"metric": "mAP@0.50:0.95"}, 'metric_to_watch="mAP@0.50",'),
+    ],
+)
+def test_fix_makes_an_edit_of_one_call_or_literal(project, changes, edited):
+    script = write(project, "1 .5 .5 .2 .2", **changes)
+    assert project.run("fix", script, "--apply").returncode == 0
+    assert edited in project.read(script)
+
+
+def test_fix_imports_what_it_inserts_and_keeps_the_scripts_own_values(project):
+    script = write(project, "1 .5 .5 .2 .2")
+    text = project.read(script).replace(", DetectionTargetsFormatTransform\n", "  # ours\n")
+    text = text.replace("[DetectionRescale(", "[\n        DetectionRescale(").replace(
+        "DetectionTargetsFormatTransform()", ""
+    )
+    text = text.replace("YOLOX_N", "YOLO_NAS_S").replace("Callback()", "Callback(0.2, iou=N / 4)")
+    project.write(script, text.replace("\n", "\r\n").encode())
+
+    assert project.run("fix", script, "--apply").returncode == 0
+    text = project.read(script)
+    assert "PPYoloELoss(num_classes=N, use_static_assigner=False)" in text
+    assert "PPYoloEPostPredictionCallback(score_threshold=0.2, nms_threshold=N / 4," in text
+    assert "(64, 64)),\r\n        DetectionTargetsFormatTransform(" in text and text.count("\n") == text.count("\r\n")
+
+    compile(text, script, "exec")
+    for name in ["DetectionTargetsFormatTransform", "LABEL_CXCYWH", "PPYoloELoss", "PPYoloEPostPredictionCallback"]:
+        assert text.count(f"import {name}\r\n") == 1 and text.index(name) == text.index(f"import {name}") + 7
+
+
+def test_a_list_that_is_not_written_out_is_left_to_the_user(project):
+    script = write(project, "1 .5 .5 .2 .2", transform="")
+    project.write(script, project.read(script).replace("transforms=transforms", "transforms=transforms + []"))
+    assert project.check(script).only("missing-format-transform")["fix"] is None

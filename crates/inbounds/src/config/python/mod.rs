@@ -5,6 +5,7 @@
 
 mod builtins;
 mod calls;
+pub mod edit;
 mod expressions;
 mod imports;
 mod methods;

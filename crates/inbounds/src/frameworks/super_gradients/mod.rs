@@ -15,7 +15,7 @@ use super::crash_log::{BAD_LABEL, LikelyCause, LogSigns, NextStep, Tier};
 use super::{Framework, Subject};
 use crate::config::Call;
 use crate::config::python::{self, Dialect};
-use crate::finding::{Finding, Remedy, Repair, Strategy};
+use crate::finding::{Action, Finding, Remedy, Repair, Strategy};
 use crate::plan::{Field, Plan};
 use crate::project::checkpoint::Head;
 use crate::project::{Described, Project, Target, installed};
@@ -90,7 +90,8 @@ fn is_training(call: &Arc<Call>) -> bool {
     call.name == "train" && call.receiver.as_ref().is_some_and(|trainer| trainer.short_name() == "Trainer")
 }
 
-/// A repair that is an edit to the script, which only the user should make.
-fn code_edit(summary: impl Into<String>) -> Remedy {
-    Remedy::new(Strategy::Correct, summary, "the labels and the head stay as they are", Repair::ByHand)
+/// A repair that is an edit to the script. Without `actions`, it is left to the user.
+fn code_edit(summary: impl Into<String>, actions: Option<Vec<Action>>) -> Remedy {
+    let repair = Repair::of(actions.unwrap_or_default());
+    Remedy::new(Strategy::Correct, summary, "the labels and the head stay as they are", repair)
 }

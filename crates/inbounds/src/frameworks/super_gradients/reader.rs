@@ -87,7 +87,11 @@ impl Reader<'_> {
 
         if let Some(fault) = targets.fault {
             let origin = dataset.arguments.given("transforms").map_or(&dataset.origin, |list| &list.origin).clone();
-            self.misformatted.push(Misformatted { fault, origin });
+            self.misformatted.push(Misformatted {
+                fault,
+                origin,
+                transforms: dataset.arguments.given("transforms").cloned(),
+            });
         }
         targets
     }
