@@ -169,3 +169,16 @@ def test_a_name_that_is_not_utf8_is_repaired_and_undone(project):
     before = project.snapshot()
     assert (project.run("fix", "labels", "--num-classes", 2, "--apply").returncode, project.read(name)[0]) == (0, "0")
     assert (project.run("fix", "--undo").returncode, project.snapshot()) == (0, before)
+
+
+def test_a_half_repair_deep_inside_a_folder_of_labels_is_seen_from_above(project):
+    for city in "ab":
+        project.image(f"masks/{city}/1.png", [[1, 2]])
+    inner = Project(project.root / "masks/a")
+    inner.run("fix", "--labels", "masks", "--num-classes", 2, "--leave", "../b", "--apply")
+    inner.write(".inbounds/unfinished", "000001")
+    assert "inbounds fix --undo masks/a" in project.check("masks", "--num-classes", 3).text
+
+    assert project.run("fix", "--undo", "masks/a").returncode == 0
+    assert inner.run("fix", "..", "--num-classes", 2, "--apply").returncode == 0
+    assert inner.run("fix", "--undo").returncode == 0

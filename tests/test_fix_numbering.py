@@ -210,3 +210,39 @@ def test_a_palettes_transparency_follows_its_index(project):
 def test_a_map_of_a_value_that_no_label_has_is_no_repair(project):
     shown = project.run("fix", table(project, "a.csv", 0, 9), "--num-classes", 2, "--map", "42=0").stdout
     assert "repair:" not in shown and "--map names 42, which no label has" in shown
+
+
+def test_only_a_split_that_training_never_opens_can_be_left(project):
+    config = dataset(project, "[cat, dog, bird]\ntest: images/test")
+    boxes(project, "test", 2, 3)
+    assert "training reads it" in refusal(project, config, "--leave", "labels/val")
+
+    applied(project, config, "--leave", "labels/test")
+    assert (ids(project, "val"), ids(project, "test")) == ([0, 1], [2, 3])
+
+
+def test_gaps_are_not_closed_unasked_where_a_label_would_get_another_name(project):
+    config = dataset(project)
+    boxes(project, "train", 0, 2, 5)
+    boxes(project, "val", 0, 2)
+    assert (project.run("fix", config, "--apply").returncode, ids(project, "train")) == (1, [0, 2, 5])
+    assert project.check(config).only("label-out-of-range")["fix"].endswith("--strategy compact")
+
+
+def test_a_fold_of_links_brings_its_whole_pool_along(project):
+    boxes(project, "all", 1, 3, 2, images=False)
+    for name in ["0.txt", "1.txt"]:
+        project.path(f"folds/one/{name}").symlink_to(project.path(f"labels/all/{name}"))
+
+    applied(project, "folds/one", "--num-classes", 3)
+    assert ids(project, "all") == [0, 2, 1]
+
+
+@pytest.mark.parametrize("name", ["val.csv.gz", "test.xlsx"])
+def test_a_split_in_a_format_that_is_not_read_stops_the_repair(project, name):
+    args = [table(project, "train.csv", 1, 2, 3), "--num-classes", 3]
+    for packed in [name, "train.csv.gz"]:
+        project.write(packed, b"PK\3\4")
+
+    assert f"--leave {name}" in refusal(project, *args)
+    applied(project, *args, "--leave", name)

@@ -126,15 +126,20 @@ def test_padding_that_the_loss_refuses_is_a_warning(project, padding, warned):
     assert (result.verdict, "invalid-setting" in result.rules) == ("clean", warned)
 
 
-@pytest.mark.parametrize(
-    "classes, categories, advice",
-    [("('hardhat')", {1: "hardhat", 2: "hat"}, "add a comma"), ("('hat',)", {1: "hat", 2: "hat"}, "remove or rename")],
-)
-def test_the_head_is_not_raised_for_a_name_that_matches_twice(project, classes, categories, advice):
-    project.write("a.json", coco([1, 2], categories))
-    project.write("run.py", DETECTOR.replace("n = 2", "n = 1").replace("('hat', 'vest', 'boot')", classes))
+@pytest.mark.parametrize("classes", ["('hardhat')", "'hardhat'"])
+def test_a_lone_name_that_matches_twice_is_made_a_tuple(project, classes):
+    project.write("a.json", coco([1, 2], {1: "hardhat", 2: "hat"}))
+    config = DETECTOR.replace("n = 2", "n = 1")
+    project.write("run.py", config.replace("('hat', 'vest', 'boot')", classes))
+    assert project.run("fix", "run.py", "--apply").returncode == 0
+    assert project.read("run.py") == config.replace("('hat', 'vest', 'boot')", "('hardhat',)")
+
+
+def test_the_head_is_not_raised_for_a_name_that_two_categories_have(project):
+    project.write("a.json", coco([1, 2], {1: "hat", 2: "hat"}))
+    project.write("run.py", DETECTOR.replace("n = 2", "n = 1").replace("('hat', 'vest', 'boot')", "('hat',)"))
     before = project.snapshot()
-    assert advice in project.run("fix", "run.py", "--apply").stdout
+    assert "remove or rename" in project.run("fix", "run.py", "--apply").stdout
     assert project.snapshot() == before
 
 

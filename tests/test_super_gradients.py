@@ -110,3 +110,12 @@ def test_a_list_that_is_not_written_out_is_left_to_the_user(project):
     script = write(project, "1 .5 .5 .2 .2", transform="")
     project.write(script, project.read(script).replace("transforms=transforms", "transforms=transforms + []"))
     assert project.check(script).only("missing-format-transform")["fix"] is None
+
+
+def test_every_copy_of_the_scripts_class_list_follows_a_swap(project):
+    script = write(project, "0 .5 .5 .2 .2\n1 .4 .4 .2 .2\n")
+    project.write(script, project.read(script) + "SHOWN = ('a',  # the first\n    'b')\nCOUNTS = {'a': 1, 'b': 2}\n")
+    assert project.run("fix", script, "--map=0=1", "--map=1=0", "--apply").returncode == 0
+
+    text = project.read(script)
+    assert 'classes=["b", "a"]' in text and "('b',  # the first\n    'a')" in text and "{'a': 1, 'b': 2}" in text

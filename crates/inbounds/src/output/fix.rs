@@ -179,7 +179,7 @@ fn diff(changes: &Changes) -> String {
             |style: Style, sign: char, content: &str| format!("{style}{:>7} {sign} {content}{style:#}\n", old.line);
 
         if new.contains('\n') {
-            for added in new.lines().filter(|added| !added.trim().is_empty()) {
+            for added in new.lines().filter(|added| !["", ","].contains(&added.trim())) {
                 text += &line(ADDED, '+', &printable(added));
             }
             continue;

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 
 use rustc_hash::FxHashSet;
 
+use super::repair_marker;
 use crate::finding::{InFile, Problem};
 use crate::util::paths;
 
@@ -80,7 +81,7 @@ pub struct Reach {
 pub struct Walked {
     /// Relative to the root, in no order.
     pub files: Vec<PathBuf>,
-    /// The folders that could not be listed.
+    /// The folders that could not be listed, or are half repaired.
     pub problems: Vec<Problem>,
 }
 
@@ -95,6 +96,10 @@ pub fn walk(root: &Path, reach: Reach, is_wanted: impl Fn(&Path) -> bool) -> Wal
         let mut subfolders = Vec::new();
 
         let listed = each_entry(&folder, |entry| {
+            // A repair of the whole folder is marked above it, where the check has looked already.
+            if entry.name == repair_marker::FOLDER && !inner.as_os_str().is_empty() {
+                walked.problems.extend(repair_marker::problem(&folder));
+            }
             if entry.is_hidden() && !reach.hidden {
                 return;
             }

@@ -3,7 +3,8 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use crate::util::paths;
+use crate::finding::Problem;
+use crate::util::{paths, words};
 
 pub const FOLDER: &str = ".inbounds";
 
@@ -13,6 +14,16 @@ pub fn path(root: &Path) -> PathBuf {
 
 pub fn is_unfinished(root: &Path) -> bool {
     path(root).exists()
+}
+
+/// For a reader that comes upon a folder with an unfinished repair.
+pub fn problem(root: &Path) -> Option<Problem> {
+    let cause = format!("a fix there is running or was interrupted; roll it back: {}", undo_command(root));
+    is_unfinished(root).then(|| Problem::new(root, cause))
+}
+
+pub fn undo_command(root: &Path) -> String {
+    words::command(["inbounds", "fix", "--undo", &paths::shown(root)])
 }
 
 /// Every folder that could hold the mark for one of these paths: those above it as written, and above what it leads to.

@@ -15,7 +15,7 @@ use crate::project::settings_file;
 use crate::rules::{self, Evidence};
 use crate::scan::{Driver, Scanner, Tally};
 use crate::storage::{locate, repair_marker};
-use crate::util::{parallel, paths, words};
+use crate::util::parallel;
 
 /// A plan with a tally for each of its sources.
 pub struct Checked {
@@ -59,7 +59,7 @@ fn unfinished_fix(root: &Path) -> Finding {
     let message = "a fix is running or was interrupted, so the files may be half repaired";
     Finding::new(&rules::unfinished_fix::RULE, Effect::Unknown, message)
         .at([Place::file(root.join(repair_marker::FOLDER))])
-        .help(format!("roll it back: {}", words::command(["inbounds", "fix", "--undo", &paths::shown(root)])))
+        .help(format!("roll it back: {}", repair_marker::undo_command(root)))
 }
 
 pub fn scanner(request: &Request, progress: &ProgressBar) -> Scanner {

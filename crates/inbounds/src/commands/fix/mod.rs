@@ -203,7 +203,7 @@ impl Session<'_> {
     }
 
     fn sites(&self, proposal: &Proposal) -> Vec<PathBuf> {
-        sites::for_jobs(&proposal.jobs, subject(self.request).as_deref())
+        sites::for_repair(proposal, subject(self.request).as_deref())
     }
 
     fn apply(&mut self, first: Proposal) -> Result<Repaired, Problem> {
@@ -213,7 +213,7 @@ impl Session<'_> {
         let make_rounds = |transaction: &mut Transaction| {
             let (mut proposal, mut rounds, mut mapping) = (first, Vec::new(), Mapping::default());
             let report = loop {
-                transaction.reach(&sites::for_jobs(&proposal.jobs, subject.as_deref()))?;
+                transaction.reach(&sites::for_repair(&proposal, subject.as_deref()))?;
                 let changes = transaction.replace(&proposal.jobs)?;
                 mapping.then(&proposal.mapping);
                 // The last check reports whatever is still left.

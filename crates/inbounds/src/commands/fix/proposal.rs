@@ -6,7 +6,6 @@ use std::sync::Arc;
 
 use indexmap::IndexMap;
 
-use super::Options;
 use super::choose::{Choice, Stage};
 use super::job::{Job, Work};
 use super::journal::{Earlier, History};
@@ -14,11 +13,12 @@ use super::mapping::{Mapping, Row, Split};
 use super::names::{self, Fate, NameList};
 use super::relatives::{self, Kinship, Relative};
 use super::renumber::{Renumber, values_in};
+use super::{Options, is_within};
 use crate::commands::check::Checked;
 use crate::finding::{Action, InFile, Problem, Report, SourceId};
 use crate::formats::mask::COLOUR;
 use crate::formats::write::Discard;
-use crate::plan::Source;
+use crate::plan::{Files, Source};
 use crate::project::request::Request;
 use crate::rules::Evidence;
 use crate::scan::{Scanner, Tally, listing};
@@ -39,6 +39,8 @@ pub struct Proposal {
     pub choice: Choice,
     pub jobs: Vec<Job>,
     pub mapping: Mapping,
+    /// Whether the working directory lies inside a folder that is read for labels or images.
+    pub is_run_among_labels: bool,
     /// Why it must not be written before the user has said more.
     pub refusal: Option<Problem>,
 }
@@ -186,8 +188,14 @@ impl Draft<'_> {
 
         for id in &renumber.sources {
             let source = inputs.source(*id);
+            let (left, files): (Vec<_>, Vec<_>) =
+                inputs.files_of(source).into_iter().partition(|file| inputs.options.leaves(file));
+            if let Some(file) = left.first().filter(|_| !source.dormant) {
+                self.refuse(file, "--leave names it, but training reads it, so it must be numbered as the others are");
+            }
+
             let work = Work::renumbering(&source.format, &renumber, inputs.tally(*id));
-            self.add_work(work, source.files.path(), &inputs.files_of(source))?;
+            self.add_work(work, source.files.path(), &files)?;
         }
         for relative in &kin {
             let work = Work::renumbering(&relative.format, &renumber, &relative.tally);
@@ -255,7 +263,8 @@ impl Draft<'_> {
         let mut splits: Vec<_> =
             sources.map(|(source, tally)| (source.files.path(), source.split.as_str(), tally)).collect();
         splits.extend(kin.iter().map(|relative| (relative.path.as_path(), relative.split.as_str(), &relative.tally)));
-        for (path, name, tally) in splits.into_iter().filter(|(path, ..)| path.exists()) {
+        for (path, name, tally) in splits.into_iter().filter(|(path, ..)| path.exists() && !inputs.options.leaves(path))
+        {
             self.mapping.insert(path.to_owned(), mapped_split(name, tally, renumber, &names));
         }
         Ok(())
@@ -305,6 +314,8 @@ impl Draft<'_> {
     }
 
     fn finish(mut self, mut choice: Choice) -> Result<Proposal, Problem> {
+        let is_run_among_labels = self.inputs.checked.plan.sources.iter().any(is_below_a_walk);
+
         if !self.passed_over.is_empty() {
             let files = counted(self.passed_over.len() as u64, "file");
             let first = self.passed_over.first().map(|path| paths::shown(path)).unwrap_or_default();
@@ -318,7 +329,13 @@ impl Draft<'_> {
         let may_be_idle = !self.passed_over.is_empty() || self.inputs.options.map.iter().any(|(old, _)| *old >= COLOUR);
         if may_be_idle && self.is_idle()? {
             choice.taken.clear();
-            return Ok(Proposal { choice, jobs: Vec::new(), mapping: Mapping::default(), refusal: None });
+            return Ok(Proposal {
+                choice,
+                jobs: Vec::new(),
+                mapping: Mapping::default(),
+                is_run_among_labels,
+                refusal: None,
+            });
         }
 
         if let [only] = Vec::from_iter(self.mapping.splits())[..] {
@@ -333,7 +350,13 @@ impl Draft<'_> {
         }
 
         choice.notes.extend(self.notes);
-        Ok(Proposal { choice, jobs: self.jobs.into_values().collect(), mapping: self.mapping, refusal: self.refusal })
+        Ok(Proposal {
+            choice,
+            jobs: self.jobs.into_values().collect(),
+            mapping: self.mapping,
+            is_run_among_labels,
+            refusal: self.refusal,
+        })
     }
 
     fn is_idle(&self) -> Result<bool, Problem> {
@@ -344,6 +367,16 @@ impl Draft<'_> {
         }
         Ok(true)
     }
+}
+
+fn is_below_a_walk(source: &Source) -> bool {
+    let roots = match &source.files {
+        Files::Paired(pairing) if pairing.list.is_none() => vec![&pairing.labels.folder, &pairing.images.folder],
+        Files::Each(walk) => vec![&walk.folder],
+        Files::ClassFolders(folders) => vec![&folders.root],
+        _ => Vec::new(),
+    };
+    roots.into_iter().any(|root| is_within(Path::new(".."), root))
 }
 
 fn mapped_split(name: &str, tally: &Tally, renumber: &Renumber, names: &BTreeMap<i64, String>) -> Split {

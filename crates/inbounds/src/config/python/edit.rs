@@ -83,6 +83,20 @@ impl Written {
         self.edit(literal.content_range(), text, &[])
     }
 
+    /// Makes this string the only item of a tuple.
+    pub fn as_tuple(&self) -> Option<Vec<Action>> {
+        let range = self.expression()?.as_string_literal_expr()?.range();
+        let (before, after) = (&self.file.text[..range.start().into()], &self.file.text[range.end().into()..]);
+        let (start, end) = (TextRange::empty(range.start()), TextRange::empty(range.end()));
+
+        // Brackets after a name are a call's.
+        let opens = before.trim_end().strip_suffix('(').is_some_and(|rest| rest.trim_end().ends_with(['=', ':']));
+        if opens && after.trim_start().starts_with(')') {
+            return self.edit(end, ",", &[]);
+        }
+        Some([self.edit(start, "(", &[])?, self.edit(end, ",)", &[])?].concat())
+    }
+
     /// Adds `code` to this list. It must be written out with all of its `length` items, and not grown later.
     pub fn appending(&self, length: usize, code: &str, imports: &[Import]) -> Option<Vec<Action>> {
         let list = self.expression()?.as_list_expr().filter(|list| list.elts.len() == length)?;

@@ -2,10 +2,11 @@
 
 use super::cause::{Cause, WHITE};
 use super::cityscapes;
-use super::observed::Observed;
+use super::observed::{Observed, Surplus};
 use super::scanned::Numbering;
+use crate::config::python::edit::Written;
 use crate::finding::{Action, Finding, Remedy, Renumbering, Repair, Strategy};
-use crate::plan::Setting;
+use crate::plan::{Setting, Step};
 use crate::rules::faulty_labels::{self, Culprit, Culprits};
 use crate::rules::{View, splits_disagree};
 use crate::util::words::{counted, listed};
@@ -21,6 +22,7 @@ pub(super) fn offer(finding: Finding, cause: &Cause, numbering: &Numbering, obse
     let culprits = numbering.culprits;
 
     match cause {
+        Cause::SurplusCategory(Surplus::OneString { .. }) => finding.remedies(to_tuple(culprits[0].view)),
         Cause::StrayFolder | Cause::SurplusCategory(_) => finding,
         Cause::Framework(_) => finding.remedies(numbering.exception().map(|exception| exception.remedy.clone())),
         Cause::ForeignTable(_) => repairs.without_table(finding),
@@ -45,6 +47,14 @@ pub(super) fn offer(finding: Finding, cause: &Cause, numbering: &Numbering, obse
             finding
         }
     }
+}
+
+fn to_tuple(view: &View) -> Option<Remedy> {
+    let Some(Step::NamedCategories(wanted)) = view.source.steps.first() else { return None };
+    let actions = Written::at(&wanted.setting.origin)?.as_tuple()?;
+
+    let summary = format!("add a comma, to make {} a tuple of one name", wanted.setting.key);
+    Some(Remedy::new(Strategy::Correct, summary, "only the category of that very name is trained", Repair::of(actions)))
 }
 
 /// The masks are often shared, and evaluation reads them as they are, so this is never done unasked.

@@ -23,6 +23,9 @@ use crate::util::{parallel, paths};
 
 /// A diff shows lines of this many files.
 pub const FILES_QUOTED: usize = 5;
+/// Edits to labels are all alike, whereas each edit to a config or a script is worth reading.
+const LABEL_EDITS_QUOTED: usize = 3;
+const OTHER_EDITS_QUOTED: usize = 12;
 
 /// One thing that is to be done to the labels in the files of one source.
 pub struct Work {
@@ -212,7 +215,8 @@ impl Job {
 
     fn write_text(&self, out: &mut dyn Output) -> Result<Changes, Problem> {
         let input = Input::open(&self.shown)?;
-        let mut splicer = Splicer::new(&input, out);
+        let quoted = if self.changes_labels() { LABEL_EDITS_QUOTED } else { OTHER_EDITS_QUOTED };
+        let mut splicer = Splicer::new(&input, out, quoted);
 
         if let Some(Format::Coco(_)) = self.formats().next() {
             coco::edit(&self.work, &input, &mut splicer)?;

@@ -7,7 +7,6 @@ use crate::storage::input::Input;
 use crate::storage::text::decode;
 
 const BLOCK: usize = 1 << 20;
-const SAMPLES: usize = 3;
 
 pub struct Splicer<'a> {
     input: &'a Input,
@@ -21,10 +20,11 @@ pub struct Splicer<'a> {
     pub count: u64,
     /// The first few changes: where, and the new text.
     pub samples: Vec<(Place, String)>,
+    most_samples: usize,
 }
 
 impl<'a> Splicer<'a> {
-    pub fn new(input: &'a Input, out: &'a mut (dyn Write + Send)) -> Self {
+    pub fn new(input: &'a Input, out: &'a mut (dyn Write + Send), most_samples: usize) -> Self {
         Self {
             input,
             out,
@@ -34,6 +34,7 @@ impl<'a> Splicer<'a> {
             transcribed: Vec::new(),
             count: 0,
             samples: Vec::new(),
+            most_samples,
         }
     }
 
@@ -55,6 +56,7 @@ impl<'a> Splicer<'a> {
                 self.window_start = self.done;
                 self.input.read_into(self.done, BLOCK, &mut self.window)?;
             }
+
             let rest = &self.window[(self.done - self.window_start) as usize..];
             let bytes = &rest[..rest.len().min((end - self.done) as usize)];
             Self::emit(self.out, &mut self.transcribed, self.input, bytes)?;
@@ -68,20 +70,26 @@ impl<'a> Splicer<'a> {
         if span.start < self.done {
             return Ok(());
         }
+
         self.copy_to(span.start)?;
         Self::emit(self.out, &mut self.transcribed, self.input, text)?;
         self.done = span.end;
         self.count += 1;
-        if self.samples.len() < SAMPLES {
-            // A removed record may take with it the comma that ends the line of the one before, which is kept.
-            let head =
-                if text.is_empty() { self.input.read(span.start, span.range().len().min(256))? } else { Vec::new() };
-            let lead =
-                head.trim_ascii_start().strip_prefix(b",").map_or(0, |rest| head.len() - rest.trim_ascii_start().len());
-            let shown = Span { start: span.start + lead as u64, ..span };
+
+        if self.samples.len() < self.most_samples {
+            let shown = if text.is_empty() { self.without_leading_comma(span)? } else { span };
             self.samples.push((Place::span(&self.input.path, shown), decode(text).into_owned()));
         }
         Ok(())
+    }
+
+    /// A removed record may take with it the comma that ends the line of the one before, which is kept.
+    fn without_leading_comma(&self, span: Span) -> Result<Span, Problem> {
+        let head = self.input.read(span.start, span.range().len().min(256))?;
+        let Some(rest) = head.trim_ascii_start().strip_prefix(b",") else { return Ok(span) };
+
+        let lead = head.len() - rest.trim_ascii_start().len();
+        Ok(Span { start: span.start + lead as u64, ..span })
     }
 
     /// Copies the rest, unless there was no edit, in which case nothing is written at all.
@@ -90,6 +98,7 @@ impl<'a> Splicer<'a> {
             return Ok(());
         }
         self.copy_to(self.input.len)?;
+
         let to_bytes =
             if self.input.utf16 == Some(encoding_rs::UTF_16BE) { u16::to_be_bytes } else { u16::to_le_bytes };
         let encoded: Vec<u8> = String::from_utf8_lossy(&self.transcribed).encode_utf16().flat_map(to_bytes).collect();
@@ -102,11 +111,19 @@ pub fn respelled(old: &[u8], new: i64) -> Vec<u8> {
     let start = old.iter().position(|byte| !b"\" \t\r\n+".contains(byte)).unwrap_or(0);
     let end = old.iter().rposition(|byte| !b"\" \t\r\n".contains(byte)).map_or(start, |last| last + 1).max(start);
     let number = &old[start..end];
+    let (mut lead, trail) = (&old[..start], &old[end..]);
+    if new < 0 {
+        lead = lead.strip_suffix(b"+").unwrap_or(lead);
+    }
+
     let digits = number.iter().take_while(|byte| byte.is_ascii_digit() || **byte == b'-').count();
-    let is_zeros = matches!(&number[digits..], [b'.' | b',', zeros @ ..] if zeros.iter().all(|byte| *byte == b'0'));
     let width = if number.starts_with(b"0") { digits } else { 0 };
-    let lead = if new < 0 { old[..start].strip_suffix(b"+").unwrap_or(&old[..start]) } else { &old[..start] };
-    [lead, format!("{new:0width$}").as_bytes(), if is_zeros { &number[digits..] } else { &[] }, &old[end..]].concat()
+    let fraction = match &number[digits..] {
+        fraction @ [b'.' | b',', zeros @ ..] if zeros.iter().all(|byte| *byte == b'0') => fraction,
+        _ => &[],
+    };
+
+    [lead, format!("{new:0width$}").as_bytes(), fraction, trail].concat()
 }
 
 #[cfg(test)]

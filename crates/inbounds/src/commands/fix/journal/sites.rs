@@ -5,14 +5,16 @@ use std::path::{Path, PathBuf};
 
 use super::disk::is_writable;
 use crate::commands::fix::job::Job;
+use crate::commands::fix::proposal::Proposal;
 use crate::storage::repair_marker::FOLDER;
 use crate::util::paths;
 
 /// Folders share a site if it lies no further above any of them than this.
 const LEVELS_UP: usize = 3;
 
-/// The sites for these jobs, the home first. `subject` is what `fix` was given, with links resolved.
-pub fn for_jobs(jobs: &[Job], subject: Option<&Path>) -> Vec<PathBuf> {
+/// The sites for a repair, the home first. `subject` is what `fix` was given, with links resolved.
+pub fn for_repair(proposal: &Proposal, subject: Option<&Path>) -> Vec<PathBuf> {
+    let jobs = &proposal.jobs;
     let here = Path::new(".").canonicalize().ok();
     let project = subject.map(|subject| if subject.is_dir() { subject.to_owned() } else { paths::folder_of(subject) });
 
@@ -26,7 +28,9 @@ pub fn for_jobs(jobs: &[Job], subject: Option<&Path>) -> Vec<PathBuf> {
     };
 
     // `--undo` without a path looks here, and so does `run`, which may know nothing of the data.
-    if let Some(here) = here.filter(|here| can_be_site(here) && !sites.contains(here)) {
+    if let Some(here) = here.filter(|here| can_be_site(here) && !sites.contains(here))
+        && !proposal.is_run_among_labels
+    {
         sites.push(here);
     }
 

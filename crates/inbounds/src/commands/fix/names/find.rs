@@ -52,16 +52,8 @@ pub fn find(inputs: &Inputs, renumber: &Renumber, labels: &[&Job]) -> Vec<NameLi
     let mut is_new = |path: &Path| path.is_file() && path.canonicalize().is_ok_and(|real| seen.insert(real));
 
     let field = inputs.checked.plan.field(inputs.source(renumber.sources[0]).field);
-    for (path, from) in configs(field, inputs) {
-        if !is_new(&path) {
-            continue;
-        }
-        if ["json", "yaml", "yml"].contains(&paths::extension(&path).as_str()) {
-            lists.extend(read::in_document(&path, Extent::UnderKeys));
-        } else if let Some(from) = from {
-            lists.push(read::in_code(&path, from, &field.names));
-        }
-    }
+    let configs: Vec<_> = configs(field, inputs).into_iter().filter(|path| is_new(path)).collect();
+    lists.extend(in_configs(&configs, &field.names));
 
     for folder in folders(labels) {
         let present = |names: &[&str]| names.iter().map(|name| paths::relative(&folder.join(name))).collect::<Vec<_>>();
@@ -98,24 +90,35 @@ fn embedded(_: &[&Job]) -> Vec<NameList> {
     Vec::new()
 }
 
-/// The files that configure a field. With one that is known to hold its names comes the offset to look from.
-fn configs(field: &Field, inputs: &Inputs) -> Vec<(PathBuf, Option<u64>)> {
-    let mut configs = Vec::new();
-    let has_names = !field.names.is_empty();
+/// The files that configure a field, the likeliest to hold its names first.
+fn configs(field: &Field, inputs: &Inputs) -> Vec<PathBuf> {
+    let settings = field.names_setting.iter().chain(field.limits.iter().map(|limit| &limit.setting));
+    let mut configs: Vec<_> = settings.filter_map(|setting| setting.origin.path()).map(Path::to_owned).collect();
 
-    if let Some(place) = field.names_setting.as_ref().and_then(|setting| setting.origin.place()) {
-        configs.push((place.path, has_names.then_some(place.span.unwrap_or_default().start)));
-    }
-    let is_located = !configs.is_empty();
-
-    let limits = field.limits.iter().filter_map(|limit| limit.setting.origin.path()).map(Path::to_owned);
-    let own_code = settings_file::find(inputs.request).filter(|_| inputs.checked.plan.framework.is_none());
-    let model =
-        inputs.request.path.as_ref().map(|path| if path.is_dir() { path.join("config.json") } else { path.clone() });
-    for path in own_code.into_iter().chain(limits).chain(model.filter(|_| inputs.checked.plan.framework.is_some())) {
-        configs.push((path, (has_names && !is_located).then_some(0)));
+    if inputs.checked.plan.framework.is_none() {
+        configs.extend(settings_file::find(inputs.request));
+    } else {
+        let given = inputs.request.path.clone().unwrap_or_else(|| PathBuf::from("."));
+        configs.push(if given.is_dir() { given.join("config.json") } else { given });
     }
     configs
+}
+
+/// `names` are those that the framework ends up with.
+fn in_configs(configs: &[PathBuf], names: &[String]) -> Vec<NameList> {
+    let mut lists = Vec::new();
+    for path in configs {
+        if ["json", "yaml", "yml"].contains(&paths::extension(path).as_str()) {
+            lists.extend(read::in_document(path, Extent::UnderKeys));
+        } else {
+            lists.extend(read::in_code(path, names));
+        }
+    }
+
+    if let Some(first) = configs.first().filter(|_| lists.is_empty() && !names.is_empty()) {
+        lists.push(read::computed(first, names));
+    }
+    lists
 }
 
 /// The folders of the labels, and those above them up to the dataset's own.

@@ -156,22 +156,34 @@ fn keyed_lines(pattern: &Regex, lines: &[Span], bytes: &[u8]) -> Option<Vec<Entr
     Some(entries)
 }
 
-/// Names that a script or a TOML file is known to give, found as a run of string literals from `from` on.
-pub fn in_code(path: &Path, from: u64, names: &[String]) -> NameList {
+/// Each place where a script or a TOML file spells out these names, as a run of string literals.
+pub fn in_code(path: &Path, names: &[String]) -> Vec<NameList> {
     static LITERAL: LazyLock<Regex> =
         LazyLock::new(|| pattern(r#"(?-u)#[^\n]*|"(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'"#));
 
-    let bytes = content(path).map(|(bytes, _)| bytes).unwrap_or_default();
-    let found =
-        LITERAL.find_iter(bytes.get(from as usize..).unwrap_or_default()).filter(|found| found.as_bytes()[0] != b'#');
-    let literals: Vec<_> = found.map(|found| Span::new(found.start(), found.end()).moved(from)).collect();
+    let Some((bytes, _)) = content(path).filter(|_| !names.is_empty()) else { return Vec::new() };
+    let found = LITERAL.find_iter(&bytes).filter(|found| found.as_bytes()[0] != b'#');
+    let literals: Vec<_> = found.map(|found| Span::new(found.start(), found.end())).collect();
+    let spells =
+        |(span, name): (&Span, &String)| bytes[span.start as usize + 1..span.end as usize - 1] == *name.as_bytes();
+    // The keys of a dict are no list, and would move without their values.
+    let is_next_item =
+        |pair: &[Span]| bytes[pair[0].end as usize..pair[1].start as usize].trim_ascii_start().starts_with(b",");
 
-    let spells = |span: &Span, name: &String| bytes[span.start as usize + 1..span.end as usize - 1] == *name.as_bytes();
-    let run =
-        literals.windows(names.len().max(1)).find(|run| run.iter().zip(names).all(|(span, name)| spells(span, name)));
+    let mut lists = Vec::new();
+    for run in literals.windows(names.len()) {
+        if run.iter().zip(names).all(spells) && run.windows(2).all(is_next_item) {
+            let entries = by_position(names.iter().cloned().zip(run.iter().copied().map(Some)));
+            lists.push(NameList { path: path.to_owned(), entries, form: Form::Items });
+        }
+    }
+    lists
+}
 
-    let placed = names.iter().enumerate().map(|(position, name)| (name.clone(), run.map(|run| run[position])));
-    NameList { path: path.to_owned(), entries: by_position(placed), form: Form::Items }
+/// Names that a config comes to in some way that cannot be edited.
+pub fn computed(path: &Path, names: &[String]) -> NameList {
+    let entries = by_position(names.iter().map(|name| (name.clone(), None)));
+    NameList { path: path.to_owned(), entries, form: Form::Items }
 }
 
 /// The names that Hugging Face `datasets` stores with a column.

@@ -1,24 +1,25 @@
 //! Finds the labels that share a numbering with those that were checked, though nothing names them.
 
+mod candidates;
 mod layout;
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
+use self::candidates::{Candidate, beside};
+use self::layout::Likeness;
 pub use self::layout::names_a_part;
-use self::layout::{Likeness, around, own_words, shape};
+use super::is_within;
 use super::journal::{Earlier, History};
 use super::proposal::Inputs;
 use super::renumber::{Renumber, values_in};
-use super::{is_within, mapping};
 use crate::finding::{Defect, Problem};
-use crate::formats::{nifti, table};
-use crate::plan::{CocoRules, Column, Files, Format, ImageList, Pairing, Source, Walk};
+use crate::formats::mask::COLOUR;
+use crate::plan::Format;
 use crate::project::request::LabelKind;
-use crate::project::search::pictures;
-use crate::project::search::sniff::{is_image_name, is_mask_name, kind_of_file};
+use crate::project::search::sniff::kind_of_file;
 use crate::project::split_of;
-use crate::scan::{Item, Part, Scanner, Tally, chosen_arrays, listing};
+use crate::scan::{Item, Part, Scanner, Tally};
 use crate::storage::input::read_whole;
 use crate::util::words::counted;
 use crate::util::{limits, paths};
@@ -54,14 +55,6 @@ impl Relative {
         let unread = self.tally.defects.iter().find(|(defect, _)| defect.hides_labels());
         unread.and_then(|(_, stat)| stat.examples.first()).map_or(&self.path, |example| &example.path)
     }
-}
-
-/// Files that may be labels like a source's, before they are read.
-struct Candidate {
-    path: PathBuf,
-    files: Vec<PathBuf>,
-    format: Format,
-    likeness: Likeness,
 }
 
 struct Search<'a> {
@@ -107,122 +100,6 @@ pub fn find(inputs: &Inputs, renumber: &Renumber, history: &History) -> Result<V
     Ok(relatives)
 }
 
-/// The files that a source passes over in its own folders, and what lies around it.
-fn beside(source: &Source, files: &[PathBuf]) -> Vec<Candidate> {
-    let walks = match &source.files {
-        Files::One(path) => {
-            let files = around(path).into_iter().filter(|(other, _)| other.is_file());
-            return files.filter_map(|(other, likeness)| like_file(path, &source.format, other, likeness)).collect();
-        }
-        Files::Paired(Pairing { list: Some(ImageList::Paths(_)), labels, .. }) => {
-            let folders: BTreeSet<_> = files.iter().map(|file| paths::folder_of(file)).collect();
-            folders.into_iter().map(|folder| Walk { folder, recursive: false, ..labels.clone() }).collect()
-        }
-        Files::Each(walk) | Files::Paired(Pairing { labels: walk, .. }) => vec![walk.clone()],
-        _ => Vec::new(),
-    };
-
-    let mut folders: Vec<_> = walks.iter().map(|walk| (walk.folder.clone(), Likeness::Twin)).collect();
-    let mut parents = HashSet::new();
-    for walk in walks.iter().filter(|walk| parents.insert(paths::folder_of(&walk.folder))) {
-        let others = around(&walk.folder).into_iter().filter(|(other, _)| other.is_dir());
-        folders.extend(
-            others.filter(|(other, likeness)| *likeness == Likeness::Twin || may_hold_labels(&walk.folder, other)),
-        );
-    }
-
-    let like = |(folder, likeness)| like_folder(source, &Walk { folder, ..walks[0].clone() }, &files[0], likeness);
-    folders.into_iter().filter_map(like).collect()
-}
-
-/// Whether a folder beside one of labels is worth looking into.
-fn may_hold_labels(labels: &Path, other: &Path) -> bool {
-    let parent = paths::folder_of(&paths::absolute(labels));
-    let is_among_parts = names_a_part(labels) || names_a_part(&parent) || is_mask_name(&parent);
-    let is_our_output = other.join(mapping::NAME).exists();
-
-    (is_mask_name(other) || (is_among_parts && !is_image_name(other))) && !is_our_output
-}
-
-fn like_folder(source: &Source, walk: &Walk, example: &Path, likeness: Likeness) -> Option<Candidate> {
-    let (names, _) = walk.names();
-    let mut files: Vec<_> =
-        names.iter().filter(|name| !listing::is_companion(name)).map(|name| walk.folder.join(name)).collect();
-
-    // Masks may lie among their images.
-    if let Files::Paired(Pairing { images, labels, .. }) = &source.files
-        && paths::same(&images.folder, &labels.folder)
-    {
-        let length = |walk: &Walk, file: &Path| {
-            walk.suffixes.iter().filter(|end| paths::name(file).ends_with(*end)).map(String::len).max()
-        };
-        files.retain(|file| length(images, file) < length(labels, file).or(Some(0)));
-    }
-
-    let format = format_for(&source.format, example, files.first()?, likeness)?;
-    Some(Candidate { path: walk.folder.clone(), files, format, likeness })
-}
-
-fn like_file(source: &Path, format: &Format, other: PathBuf, likeness: Likeness) -> Option<Candidate> {
-    const SAME_ROWS: [&str; 6] = ["csv", "tsv", "jsonl", "ndjson", "parquet", "pq"];
-    let name = paths::name(&other).to_lowercase();
-    if name.contains("submission") || name == mapping::NAME || listing::is_companion(&other) {
-        return None;
-    }
-
-    let (ours, theirs) = (paths::extension(source), paths::extension(&other));
-    let is_table = |extension: &str| matches!(format, Format::Table(_)) && SAME_ROWS.contains(&extension);
-    if ours != theirs && !(is_table(&ours) && is_table(&theirs) && names_a_part(&other)) {
-        return None;
-    }
-
-    // An array has no header to say what it holds, so its name must.
-    if matches!(format, Format::Array { .. }) && likeness == Likeness::Neighbour {
-        let (ours, theirs) = (own_words(source), own_words(&other));
-        if ours != theirs && (ours.is_empty() || !ours.iter().all(|word| theirs.contains(word))) {
-            return None;
-        }
-    }
-
-    let format = format_for(format, source, &other, likeness)?;
-    Some(Candidate { files: vec![other.clone()], path: other, format, likeness })
-}
-
-/// How to read `other` as `example` is read, or `None` if it holds something else.
-fn format_for(format: &Format, example: &Path, other: &Path, likeness: Likeness) -> Option<Format> {
-    match format {
-        Format::Table(column) => {
-            let ours = table::columns(example).ok()?;
-            let Ok(theirs) = table::columns(other) else { return (likeness == Likeness::Twin).then(|| format.clone()) };
-
-            // A test split may have no labels, and then its last column must not be taken for them.
-            let Some(label) = table::find(&ours, column.name.as_deref()) else {
-                return (ours == theirs).then(|| format.clone());
-            };
-            table::find(&theirs, Some(&ours[label]))?;
-            let is_alike = ours == theirs || likeness == Likeness::Twin || names_a_part(other);
-            is_alike.then(|| Format::Table(Column { name: Some(ours[label].clone()), ..column.clone() }))
-        }
-        Format::Coco(_) => (kind_of_file(other) == Some(LabelKind::Coco)).then(|| Format::Coco(CocoRules::default())),
-        Format::Mask(_) if likeness == Likeness::Neighbour && !may_be_mask(other) => None,
-        // The only array of an unlabelled split holds its samples.
-        Format::Array { name } if paths::extension(other) == "npz" => {
-            let arrays =
-                |file| Some(Vec::from_iter(chosen_arrays(file, name.as_deref()).ok()?.iter().map(|name| shape(name))));
-            (arrays(example) == arrays(other)).then(|| format.clone())
-        }
-        Format::Templates { .. } => None,
-        _ => Some(format.clone()),
-    }
-}
-
-fn may_be_mask(file: &Path) -> bool {
-    if nifti::is_nifti(file) {
-        return is_mask_name(file) || is_mask_name(&paths::folder_of(file));
-    }
-    pictures::is_flat(file)
-}
-
 impl Search<'_> {
     fn judge(&mut self, candidate: Candidate, source_files: &[PathBuf]) -> Result<Option<Relative>, Problem> {
         let Candidate { path, files, format, likeness } = candidate;
@@ -262,7 +139,7 @@ impl Search<'_> {
     /// `None` if the renumbering does not concern it.
     fn kinship(&self, tally: &Tally, format: &Format, is_certain: bool) -> Option<Kinship> {
         let renumber = self.renumber;
-        let maps_colours = renumber.table.keys().any(|old| *old >= crate::formats::mask::COLOUR);
+        let maps_colours = renumber.table.keys().any(|old| *old >= COLOUR);
         let has_colours = tally.defects.contains_key(&Defect::ColourMask);
 
         let is_hidden = |defect: &Defect| defect.hides_labels() && !(*defect == Defect::ColourMask && maps_colours);
