@@ -14,7 +14,7 @@ from torch.utils.data import DataLoader, Dataset, TensorDataset
 import inbounds
 
 # Short rounds keep a change in the machine's load from falling on one side only.
-ROUNDS = 40
+ROUNDS = 20
 USERS, ITEMS = 1000, 2000
 
 Job = tuple[DataLoader, torch.optim.Optimizer, Callable[..., Tensor]]
@@ -52,7 +52,7 @@ def by_columns(samples: list[Any]) -> list[Tensor]:
 def recommender(batch: int, *, tensors: bool = False, collate: Any = None) -> Job:
     """Matrix factorisation with biases: four lookups and next to no arithmetic."""
     tables = nn.ModuleList(nn.Embedding(rows, width) for width in (32, 1) for rows in (USERS, ITEMS))
-    rows = 10 * batch
+    rows = 20 * batch
     columns = [torch.randint(USERS, (rows,)), torch.randint(ITEMS, (rows,)), torch.rand(rows)]
     dataset = TensorDataset(*columns) if tensors else Ratings(columns)
 
@@ -64,23 +64,42 @@ def recommender(batch: int, *, tensors: bool = False, collate: Any = None) -> Jo
     return loader, torch.optim.Adam(tables.parameters()), loss
 
 
+def least_recommender() -> Job:
+    """So little that most of a step is PyTorch's own Python, and the guard's fixed cost shows in full."""
+    users, items = nn.Embedding(100, 8), nn.Embedding(100, 8)
+    loader = DataLoader(Ratings([*torch.randint(100, (2, 1120)), torch.rand(1120)]), 32, shuffle=True)
+
+    def loss(user: Tensor, item: Tensor, ratings: Tensor) -> Tensor:
+        return nn.functional.mse_loss((users(user) * items(item)).sum(1), ratings.float())
+
+    return loader, torch.optim.SGD([users.weight, items.weight], 0.1), loss
+
+
 JOBS: dict[str, Callable[[], Job]] = {
     "transformer": transformer,
     "recommender, 64 rows of numbers": lambda: recommender(64),
     "recommender, 1,024 rows of numbers": lambda: recommender(1024),
     "recommender, 1,024 rows of numbers, own collate": lambda: recommender(1024, collate=by_columns),
     "recommender, 256 rows of tensors": lambda: recommender(256, tensors=True),
+    "recommender, 32 rows, 8 wide, SGD": least_recommender,
 }
 
 
 def seconds_a_step(job: Job, *, guarded: bool) -> float:
     loader, optimizer, loss = job
-    with inbounds.guard() if guarded else nullcontext():
-        start = time.process_time()
+
+    def train() -> None:
         for batch in loader:
             optimizer.zero_grad()
             loss(*batch).backward()
             optimizer.step()
+
+    with inbounds.guard() if guarded else nullcontext():
+        # The guard's first calls cost more, once in a whole run.
+        train()
+
+        start = time.process_time()
+        train()
         return (time.process_time() - start) / len(loader)
 
 

@@ -20,6 +20,8 @@ from . import writes
 from .uncompiled import never_compiled
 from .wrappers import Intercept
 
+_graph_task = getattr(torch._C, "_current_graph_task_id", lambda: -1)
+
 
 def install(intercept: Intercept, undo: ExitStack) -> bool:
     """Whether this version of torch could be hooked so."""
@@ -64,14 +66,14 @@ def _free_overloads(name: str) -> Iterator[Any]:
 
 
 def _kernel(overload: Any, op: ops.Op, intercept: Intercept) -> Function:
-    key = torch._C.DispatchKey.BackendSelect
+    key, redispatch = torch._C.DispatchKey.BackendSelect, overload.redispatch
 
     @never_compiled
     def kernel(keys: Any, *args: Any, **kwargs: Any) -> Any:
-        run = functools.partial(overload.redispatch, keys.remove(key))
+        run = functools.partial(redispatch, keys.remove(key))
 
         # With no Python frame above, the caller is autograd's thread for a device.
-        if sys._getframe().f_back is None and _repeats_forward(args):
+        if _graph_task() != -1 and sys._getframe().f_back is None and _repeats_forward(args):
             return run(*args, **kwargs)
         return intercept(op, run, args, kwargs)
 

@@ -120,6 +120,9 @@ def _has_a_version(tensor: Tensor) -> bool:
 
 def _has_aliases(tensor: Tensor) -> bool:
     """Another tensor on the same storage may have a version of its own."""
+    if not hasattr(torch._C, "_storage_Use_Count"):
+        return True
+
     storage = tensor.untyped_storage()
     # The storage's Python object is one user, and a view's base another.
     expected = 2 if tensor._base is None else 3

@@ -24,6 +24,8 @@ from .notes import NO_NOTES, Envelope, Notes, NotingCollate, collect, leave
 KEPT_BATCHES = 32
 KEPT_BYTES_PER_BATCH = 4 << 20
 LARGEST_KEPT_FLOATS = 1 << 16
+LARGEST_LIGHT_FIELD = 1 << 12
+MOST_LIGHT_FIELDS = 64
 
 # These are known to do nothing with a batch but pickle it.
 WORKER_LOOPS = ("torch.utils.data._utils.worker", "torchdata.stateful_dataloader.worker")
@@ -153,7 +155,10 @@ class Tracker:
 
 def _tensors(batch: Any) -> list[tuple[str, Tensor]]:
     """The dense ones. The others cannot be compared with an index."""
-    found = [(path, leaf) for path, leaf in leaves(batch) if isinstance(leaf, Tensor)]
+    if type(batch) is list and set(map(type, batch)) == {Tensor}:
+        found = [(f"/{position}", leaf) for position, leaf in enumerate(batch)]
+    else:
+        found = [(path, leaf) for path, leaf in leaves(batch) if isinstance(leaf, Tensor)]
     return [(path, leaf) for path, leaf in found if leaf.layout == strided and not getattr(leaf, "is_nested", False)]
 
 
@@ -192,11 +197,22 @@ def _is_large_input(tensor: Tensor) -> bool:
     return bool(tensor.is_floating_point() and tensor.numel() > LARGEST_KEPT_FLOATS)
 
 
+def _is_light(tensor: Tensor) -> bool:
+    """Whether it costs no more to keep than a copy would. To copy is a large share of a tiny step."""
+    is_own = tensor._base is None and not tensor.requires_grad
+    return (
+        is_own and tensor.numel() <= LARGEST_LIGHT_FIELD and getattr(tensor, "is_cpu", False) and not tensor.is_shared()
+    )
+
+
 def _copies(fields: dict[str, Tensor]) -> dict[str, Tensor]:
     """The smallest fields that are on the CPU, in memory of their own.
 
     An original may hold a file descriptor for its shared memory, scarce pinned memory, or the rest of a larger tensor.
     """
+    if len(fields) <= MOST_LIGHT_FIELDS and all(map(_is_light, fields.values())):
+        return fields
+
     room = KEPT_BYTES_PER_BATCH
     copies = {}
     for path, tensor in sorted(fields.items(), key=lambda item: item[1].numel()):

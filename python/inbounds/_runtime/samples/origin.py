@@ -65,8 +65,7 @@ def names_files(dataset: Any, samples: Any) -> bool:
         dataset = dataset.dataset
 
     attributes = getattr(dataset, "__dict__", {})
-    for name in PATH_LISTS:
-        entries = attributes.get(name)
+    for entries in map(attributes.get, PATH_LISTS):
         if isinstance(entries, list) and _path_in(entries[0] if entries else None) is not None:
             return True
 
