@@ -77,7 +77,8 @@ def test_the_runtime_imports_only_itself_the_standard_library_and_torch():
     [
         ("ops", set()),
         ("hooks", {"imports", "ops", "patch", "record", "swallowed"}),
-        ("samples", {"imports", "ops", "patch", "record", "swallowed"}),
+        ("samples", {"imports", "ops", "patch", "record", "stack", "swallowed"}),
+        ("evidence", {"callers", "facts", "ops", "patch", "samples", "stack", "swallowed"}),
     ],
 )
 def test_a_folder_keeps_to_its_job(folder, allowed):

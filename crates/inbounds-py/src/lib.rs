@@ -25,6 +25,11 @@ fn fix(py: Python, args: Vec<OsString>) -> PyResult<(String, String)> {
 }
 
 #[pyfunction]
+fn diagnose(record: &str) -> PyResult<[Option<String>; 3]> {
+    internals::diagnose(record).map_err(PyValueError::new_err)
+}
+
+#[pyfunction]
 fn scan_part(py: Python, part: String) -> PyResult<String> {
     py.detach(|| internals::scan_part(&part)).map_err(PyRuntimeError::new_err)
 }
@@ -58,5 +63,6 @@ fn _native(module: &Bound<PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(explain, module)?)?;
     module.add_function(wrap_pyfunction!(fix, module)?)?;
     module.add_function(wrap_pyfunction!(scan_part, module)?)?;
+    module.add_function(wrap_pyfunction!(diagnose, module)?)?;
     module.add_class::<Job>()
 }

@@ -24,6 +24,14 @@ fn plain(styled: &str) -> String {
     anstream::adapter::strip_str(styled).to_string()
 }
 
+/// The diagnosis, the cause and the help for the record of a fault.
+pub fn diagnose(record: &str) -> Result<[Option<String>; 3], String> {
+    let record = serde_json::from_str(record).map_err(|error| error.to_string())?;
+    let fault = crate::commands::run::Fault::from_record(record).ok_or("this is not the record of a fault")?;
+    let finding = fault.finding(crate::finding::Effect::Crash);
+    Ok([finding.diagnosis.map(|diagnosis| diagnosis.name().to_owned()), finding.cause, finding.help])
+}
+
 /// The explanation as JSON and as text.
 pub fn explain(args: Vec<OsString>) -> Result<(String, String), String> {
     let Command::Explain { log, project, .. } = parse("explain", args)? else {

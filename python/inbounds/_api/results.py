@@ -35,6 +35,7 @@ class Finding:
     related: tuple[Location, ...]
     cause: str | None
     help: str | None
+    diagnosis: str | None = None
 
 
 @dataclass(frozen=True)

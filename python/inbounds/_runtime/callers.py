@@ -2,39 +2,21 @@
 
 from __future__ import annotations
 
+import inspect
 import linecache
 import os
 import sys
-import sysconfig
 from types import FrameType
 
 import torch
-from torch import Tensor
 from torch.nn import Module
 
+from . import stack
 from .record import Line
 
 MOST_LIBRARY_LINES = 3
-FRAMES_SEARCHED_FOR_A_VARIABLE = 2
 
-_RUNTIME = os.path.dirname(__file__) + os.sep
-_MACHINERY = (_RUNTIME, os.path.dirname(torch.__file__) + os.sep, "<frozen", "<eval_with_key")
 _AUTOGRAD = os.path.dirname(torch.autograd.__file__) + os.sep
-_STANDARD_LIBRARY = sysconfig.get_paths()["stdlib"]
-
-
-def _frames(skipped: str | tuple[str, ...]) -> list[FrameType]:
-    """The stack, innermost first, without the files whose paths start with `skipped`."""
-    stack = _outwards(sys._getframe())
-    return [frame for frame in stack if not frame.f_code.co_filename.startswith(skipped)]
-
-
-def _outwards(frame: FrameType | None) -> list[FrameType]:
-    frames = []
-    while frame is not None:
-        frames.append(frame)
-        frame = frame.f_back
-    return frames
 
 
 def _callers_of_backward() -> list[FrameType]:
@@ -45,7 +27,7 @@ def _callers_of_backward() -> list[FrameType]:
         return []
 
     callers = [
-        [frame for frame in _outwards(innermost) if not frame.f_code.co_filename.startswith(_MACHINERY)]
+        [frame for frame in stack.outwards(innermost) if not frame.f_code.co_filename.startswith(stack.MACHINERY)]
         for innermost in waiting
     ]
     # Nothing says which of several threads this pass belongs to, so they must agree.
@@ -54,24 +36,39 @@ def _callers_of_backward() -> list[FrameType]:
 
 
 def _is_users(frame: FrameType) -> bool:
-    path = frame.f_code.co_filename
-    return "-packages" + os.sep not in path and not path.startswith(_STANDARD_LIBRARY)
+    return stack.is_users(frame.f_code.co_filename)
+
+
+def line_at(path: str, number: int) -> Line:
+    source = linecache.getline(path, number).strip()
+    return Line(os.path.abspath(path) if os.path.exists(path) else path, number, source)
 
 
 def _line(frame: FrameType) -> Line:
-    path = frame.f_code.co_filename
-    source = linecache.getline(path, frame.f_lineno, frame.f_globals).strip()
-    return Line(os.path.abspath(path) if os.path.exists(path) else path, frame.f_lineno, source)
+    # A module's loader may be the only one that has its source.
+    linecache.lazycache(frame.f_code.co_filename, frame.f_globals)
+    return line_at(frame.f_code.co_filename, frame.f_lineno)
+
+
+def _is_decorator(frame: FrameType) -> bool:
+    """A closure that passes on whatever it is given."""
+    code = frame.f_code
+    if not code.co_freevars or not code.co_flags & inspect.CO_VARARGS or not code.co_flags & inspect.CO_VARKEYWORDS:
+        return False
+    # `super()` makes a closure of a method too.
+    return code.co_freevars != ("__class__",)
 
 
 def lines() -> list[Line]:
     """The lines of libraries that led to the op, innermost first, and last the user's own line."""
-    frames = _frames(_MACHINERY)
+    frames = stack.frames()
     if not any(map(_is_users, frames)):
         frames += _callers_of_backward()
     if not frames:
         return [Line()]
 
+    # The innermost frame called the op, whatever it looks like.
+    frames[1:] = [frame for frame in frames[1:] if not _is_decorator(frame)]
     for depth, frame in enumerate(frames):
         if _is_users(frame):
             libraries = frames[: min(depth, MOST_LIBRARY_LINES)]
@@ -81,46 +78,44 @@ def lines() -> list[Line]:
     return [_line(frames[0])]
 
 
-def module_name(table: Tensor | None) -> str | None:
-    """The table's or the running module's name within the outermost module that holds it, else its variable."""
-    running = _running_modules()
-    if not running:
-        return None if table is None else _variable_holding(table)
-
-    innermost = running[0]
-    for root in reversed(running):
-        name = _tensor_name(root, table) or _submodule_name(root, innermost)
-        if name and name != "weight":
-            return name[: -len(".weight")] if name.endswith(".weight") else name
-
-    return _variable_holding(innermost) or type(innermost).__name__
-
-
-def _running_modules() -> list[Module]:
+def running_modules() -> list[Module]:
+    """Innermost first."""
     modules = []
-    for frame in _frames(_RUNTIME):
+    for frame in stack.frames(stack.RUNTIME):
         if frame.f_code.co_varnames[:1] == ("self",) and isinstance(frame.f_locals.get("self"), Module):
             modules.append(frame.f_locals["self"])
     return modules
 
 
-def _tensor_name(root: Module, wanted: Tensor | None) -> str | None:
-    for name, tensor in [*root.named_parameters(), *root.named_buffers()]:
-        if tensor is wanted:
-            return str(name)
-    return None
+def module_name() -> str | None:
+    """The running module's name within the outermost module that holds it, else its variable, else its class."""
+    running = running_modules()
+    if not running:
+        return None
+
+    for root in reversed(running):
+        name = name_within(root, running[0])
+        if name:
+            return name
+    return variable_for(running[0]) or type(running[0]).__name__
 
 
-def _submodule_name(root: Module, wanted: Module) -> str | None:
+def name_within(root: Module, wanted: Module) -> str | None:
     for name, module in root.named_modules():
-        if module is wanted and name:
+        if module is wanted:
             return str(name)
     return None
 
 
-def _variable_holding(wanted: object) -> str | None:
-    for frame in _frames(_MACHINERY)[:FRAMES_SEARCHED_FOR_A_VARIABLE]:
-        for name, value in [*frame.f_locals.items(), *frame.f_globals.items()]:
-            if value is wanted and name != "self":
-                return name
+def variable_for(wanted: Module) -> str | None:
+    """What the user's code calls a module: a variable, or a path from one."""
+    holders = [(name, value) for name, value in stack.variables(only_users=True) if isinstance(value, Module)]
+    for name, value in holders:
+        if value is wanted and name != "self":
+            return name
+
+    for name, value in holders:
+        inner = name_within(value, wanted)
+        if inner:
+            return f"{name}.{inner}"
     return None

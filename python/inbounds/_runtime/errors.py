@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
-from .record import Fault, Sample
+from importlib import import_module
+
+from .record import Fault, Sample, as_text
+from .swallowed import swallow
 
 
 class OutOfBoundsError(IndexError, RuntimeError):
@@ -18,6 +21,25 @@ class OutOfBoundsError(IndexError, RuntimeError):
     step: int | None = None
     rank: int | None = None
     sample: Sample | None = None
+    diagnosis: str | None = None
+    cause: str | None = None
+    help: str | None = None
+
+    def _diagnose(self, record: str) -> None:
+        """Adds the cause and the help, which the native module decides from the record of the fault."""
+        try:
+            # Under `inbounds run` this file is unpacked alone, and the command prints them at its end.
+            native = import_module(".._native", __package__)
+        except (ImportError, ValueError):
+            return
+
+        try:
+            self.diagnosis, self.cause, self.help = native.diagnose(record)
+        except ValueError as error:
+            swallow(error, "diagnose a fault")
+            return
+        if self.cause is not None and self.cause not in str(self):
+            self.args = (f"{self.args[0]}\n  cause: {self.cause}\n  help: {self.help}",)
 
 
 def fill(error: OutOfBoundsError, fault: Fault) -> None:
@@ -34,6 +56,10 @@ def fill(error: OutOfBoundsError, fault: Fault) -> None:
     error.step = fault.attribution.step
     error.sample = fault.attribution.sample
 
+    # The error's type may be that of an installed inbounds of another release.
+    if hasattr(error, "_diagnose"):
+        error._diagnose(as_text(fault))
+
 
 def describe(fault: Fault) -> str:
     site, attribution = fault.site, fault.attribution
@@ -44,5 +70,7 @@ def describe(fault: Fault) -> str:
             lines.append(f"{name}: {fact}")
     if attribution.sample is not None:
         lines.append(f"sample: {attribution.description}")
+        if attribution.sample.excerpt is not None:
+            lines.append(f"record: {attribution.sample.excerpt}")
 
     return "\n  ".join(lines)

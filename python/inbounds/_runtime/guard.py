@@ -5,6 +5,7 @@ from __future__ import annotations
 import sys
 import threading
 import warnings
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any
@@ -12,7 +13,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from . import errors, hooks, record
+from . import errors, evidence, hooks, record
 from .ops import Op
 from .patch import Function
 from .record import Fault
@@ -21,6 +22,9 @@ from .swallowed import swallow
 
 # After this many, only the first fault at each line is printed.
 MOST_ANNOUNCED = 20
+FIRST_CALLS_READ = 64
+# A prime, so that every layer has its turn.
+CALLS_BETWEEN_READS = 101
 
 
 class Listener:
@@ -58,11 +62,14 @@ class Guard:
         """How many `guard` blocks are open."""
         self.error_type = errors.OutOfBoundsError
 
+        self._calls: Counter[str] = Counter()
+
         self.mechanism = hooks.install(self._intercept, undo)
         hooks.watch_graphs(self.session, lambda checks: listener.unchecked(GRAPH_REPLAY, checks), undo)
 
         # These lean on private parts of PyTorch. Without them, faults are still found, but not their samples.
         try:
+            evidence.watch(undo)
             self.session.tracker.install(undo)
             hooks.carry_faults_out_of_workers(self._came_from_worker, undo)
         except Exception as error:
@@ -90,6 +97,11 @@ class Guard:
     def _may_run_first(self, op: Op, args: tuple[Any, ...], kwargs: dict[str, Any]) -> bool:
         # A block promises that a faulty op writes nothing.
         if self.raising and (op.name.endswith("_") or "out" in kwargs or "output" in kwargs):
+            return False
+
+        # A few calls are read all the same, for the range of values that a later fault is held against.
+        self._calls[op.name] = calls = self._calls[op.name] + 1
+        if calls <= FIRST_CALLS_READ or not calls % CALLS_BETWEEN_READS:
             return False
         return all(argument.is_cpu for argument in args if isinstance(argument, Tensor))
 

@@ -9,7 +9,10 @@ import socket
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
+from .facts import Evidence, Line
 from .swallowed import swallow
+
+__all__ = ["Attribution", "Fault", "Folder", "Line", "Sample", "Stored", "as_text", "attach", "attached"]
 
 _ATTACHED = "_inbounds_fault"
 
@@ -21,13 +24,19 @@ class Sample:
     index: int
     file: str | None
     evidence: str
+    line: int | None = field(default=None, compare=False)
+    """In `file`, where the record is stored."""
+    excerpt: str | None = field(default=None, compare=False)
 
 
 @dataclass(frozen=True)
-class Line:
-    path: str | None = None
-    line: int | None = None
-    source: str | None = None
+class Stored:
+    """Where a file of the user's holds a sample's record."""
+
+    place: Line
+    column: str | None
+    holds_value: bool
+    """Whether the bad value itself stands there, and not only the text that gave it."""
 
 
 @dataclass(frozen=True)
@@ -39,6 +48,7 @@ class Attribution:
     """The sample and its evidence, in words."""
     step: int | None = None
     batch: list[int] = field(default_factory=list)
+    stored: Stored | None = None
 
 
 @dataclass
@@ -59,6 +69,7 @@ class Fault:
     module: str | None = None
     rank: int | None = None
     attribution: Attribution = field(default_factory=Attribution)
+    evidence: Evidence = field(default_factory=Evidence)
 
 
 def attach(carrier: object, fault: Fault) -> None:
@@ -77,7 +88,11 @@ def attached(carrier: object) -> Fault | None:
 
     attribution = plain["attribution"]
     sample = attribution["sample"] and Sample(**attribution["sample"])
-    fault.attribution = Attribution(**{**attribution, "sample": sample})
+    stored = attribution.get("stored") and Stored(
+        **{**attribution["stored"], "place": Line(**attribution["stored"]["place"])}
+    )
+    fault.attribution = Attribution(**{**attribution, "sample": sample, "stored": stored})
+    fault.evidence = Evidence.from_plain(plain.get("evidence", {}))
     return fault
 
 
@@ -106,7 +121,14 @@ def _json(fault: Fault) -> dict[str, Any]:
         "sample": sample,
         "step": attribution.step,
         "batch": attribution.batch,
+        "stored": attribution.stored and asdict(attribution.stored),
+        "evidence": asdict(fault.evidence),
     }
+
+
+def as_text(fault: Fault) -> str:
+    """With a lone surrogate from a file's name replaced, which no UTF-8 reader would take."""
+    return json.dumps(_json(fault), ensure_ascii=False).encode("utf-8", "replace").decode()
 
 
 class Folder:
@@ -121,7 +143,7 @@ class Folder:
         try:
             # The process may be killed at any moment, and half a record is of no use.
             with open(path + ".part", "wb") as file:
-                file.write(json.dumps(_json(fault), ensure_ascii=False).encode("utf-8", "replace"))
+                file.write(as_text(fault).encode())
             os.replace(path + ".part", path)
         except Exception as error:
             swallow(error, "write a record")

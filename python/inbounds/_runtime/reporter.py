@@ -12,7 +12,7 @@ from typing import Any
 
 import torch
 
-from . import guard, hooks, record
+from . import evidence, guard, hooks, record
 from .record import Fault, Folder
 from .swallowed import swallow
 
@@ -79,6 +79,8 @@ class Reporter(guard.Listener):
         except Exception as error:
             swallow(error, "turn torch.compile off")
             turn_off = False
+        if not turn_off:
+            evidence.calls.stop()
         self._folder.mark("off.compiled" if turn_off else "on.compiled")
 
     def ending(self, error: BaseException) -> None:

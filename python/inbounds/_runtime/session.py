@@ -12,10 +12,10 @@ from typing import Any, Callable
 import torch
 from torch import Tensor
 
-from . import callers
+from . import callers, evidence
 from .ops import Op, Violation
 from .record import Fault
-from .samples import Tracker, attribute
+from .samples import Trace, Tracker, trace
 from .swallowed import swallow
 
 # A script that keeps catching the same error is spared the search for the sample.
@@ -65,7 +65,10 @@ class Session:
                 violation = op.rule(*args, **kwargs)
                 if violation is None:
                     return None
-                return self._describe(op, violation, on_cpu=devices <= {"cpu"}, always_search=always_search)
+                # A model that is being looked at again may reach the faulty op once more.
+                if evidence.replay.thread.is_replaying:
+                    raise evidence.replay.Stop
+                return self._describe(op, violation, args, on_cpu=devices <= {"cpu"}, always_search=always_search)
         except Exception as error:
             swallow(error, "check an op")
             self._on_unchecked(OUT_OF_MEMORY if _is_out_of_memory(error) else ERROR, 1)
@@ -73,7 +76,9 @@ class Session:
         finally:
             self.thread.busy = was_busy
 
-    def _describe(self, op: Op, violation: Violation, *, on_cpu: bool, always_search: bool) -> Fault:
+    def _describe(
+        self, op: Op, violation: Violation, args: tuple[Any, ...], *, on_cpu: bool, always_search: bool
+    ) -> Fault:
         *through, site = callers.lines()
         key = (op.name, site.path, site.line)
         self._faults_at[key] += 1
@@ -94,16 +99,22 @@ class Session:
         # The value and the line are worth reporting even if the rest cannot be worked out.
         try:
             fault.rank = _rank()
-            fault.module = callers.module_name(violation.table)
+            fault.module = callers.module_name()
         except Exception as error:
             swallow(error, "name the module")
 
         searching = self._faults_at[key] <= SEARCHES_PER_LINE or (always_search and not violation.lenient)
+        if not searching:
+            return fault
+
+        found = Trace()
         try:
-            fault.attribution = attribute(violation, self.tracker.batches() if searching else [])
+            found = trace(violation, self.tracker.batches())
         except Exception as error:
             swallow(error, "find the sample")
 
+        fault.attribution = found.attribution
+        fault.evidence = evidence.gather(violation, found, args)
         return fault
 
 

@@ -223,7 +223,7 @@ pub struct RehearseArguments {
 
 #[derive(clap::Args)]
 pub struct RunArguments {
-    /// Write the faults to this file as JSON
+    /// Write the faults to this file: as HTML or SARIF if its name ends so, else as JSON
     #[arg(long, value_name = "FILE")]
     pub report: Option<PathBuf>,
     /// Start the command even if the check before it says `crash`

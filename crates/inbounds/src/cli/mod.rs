@@ -98,7 +98,7 @@ fn guard(mut arguments: RunArguments) -> u8 {
     let options = crate::commands::run::Options::from(arguments);
     let save = |records: &Records, checked: Option<&Report>| {
         let Some(path) = &report_file else { return Ok(()) };
-        let text = json::text(&output::run::json(records, checked));
+        let text = output::run::file(path, records, checked);
         std::fs::write(path, text).map_err(|error| format!("cannot write {}: {error}", paths::shown(path)))
     };
 

@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::Diagnosis;
+
 /// The rule that reports each one gives its wording.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Defect {
@@ -71,6 +73,19 @@ pub enum Defect {
 }
 
 impl Defect {
+    /// For those that put a wrong value before the model.
+    pub fn diagnosis(self) -> Option<Diagnosis> {
+        match self {
+            Self::FractionalLabel | Self::TextLabel | Self::EmptyLabel => Some(Diagnosis::StrayLabel),
+            Self::ColourMask | Self::GreyAsColour | Self::LossyMask => Some(Diagnosis::MaskValues),
+            Self::OutsideImage | Self::NotNormalised => Some(Diagnosis::CoordinateOutOfRange),
+            Self::StrayFolder => Some(Diagnosis::ExtraClassFolder),
+            Self::NonFinite => Some(Diagnosis::NanOrInf),
+            Self::InstanceLost | Self::EmptyInstance | Self::BoxEdgeAsClass => Some(Diagnosis::ComputedIndex),
+            _ => None,
+        }
+    }
+
     /// Whether it means that some labels were not read, which rules out `clean`.
     pub fn hides_labels(self) -> bool {
         matches!(

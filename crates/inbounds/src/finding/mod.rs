@@ -2,6 +2,7 @@
 
 pub mod basic_rules;
 mod defect;
+mod diagnosis;
 mod effect;
 mod place;
 mod remedy;
@@ -11,10 +12,11 @@ mod rule;
 use std::path::PathBuf;
 
 pub use defect::Defect;
+pub use diagnosis::Diagnosis;
 pub use effect::{Effect, Outcome, crash, harmless, silent};
 pub use place::{Excerpt, InFile, Milestone, Place, Problem, Span};
 pub use remedy::{Action, Remedy, Renumbering, Repair, Slot, SourceId, Strategy, map_flags};
-pub use report::{Class, FieldSummary, Report, SplitSummary};
+pub use report::{Class, FieldSummary, Report, Scope, SplitSummary};
 pub use rule::{Reported, Rule, Topic};
 
 use self::basic_rules::{INVALID_SETTING, UNREADABLE_FILE, UNRESOLVED_SETTING};
@@ -33,6 +35,8 @@ pub struct Finding {
     pub limit: Option<String>,
     /// What training will do.
     pub consequence: Option<String>,
+    /// For a finding about values, the kind of its cause.
+    pub diagnosis: Option<Diagnosis>,
     pub cause: Option<String>,
     pub help: Option<String>,
     /// The preferred one first.
@@ -40,6 +44,18 @@ pub struct Finding {
     /// The `inbounds fix` command for it.
     pub command: Option<String>,
     pub exhibits: Vec<Exhibit>,
+    pub runtime: Option<Runtime>,
+}
+
+/// Where in a run a fault was met, in words.
+#[derive(Clone, Default)]
+pub struct Runtime {
+    pub module: Option<String>,
+    /// The step and the rank.
+    pub when: Option<String>,
+    pub sample: Option<String>,
+    /// A few of the sample's own words and numbers.
+    pub record: Option<String>,
 }
 
 /// An offending sample that can be drawn.
@@ -65,11 +81,13 @@ impl Finding {
             found: None,
             limit: None,
             consequence: None,
+            diagnosis: None,
             cause: None,
             help: None,
             remedies: Vec::new(),
             command: None,
             exhibits: Vec::new(),
+            runtime: None,
         }
     }
 
@@ -115,6 +133,10 @@ impl Finding {
 
     pub fn found(self, found: impl Into<String>) -> Self {
         Self { found: Some(found.into()), ..self }
+    }
+
+    pub fn diagnosed(self, diagnosis: Diagnosis) -> Self {
+        Self { diagnosis: Some(diagnosis), ..self }
     }
 
     pub fn cause(self, cause: impl Into<String>) -> Self {

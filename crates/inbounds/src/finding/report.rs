@@ -8,6 +8,7 @@ use crate::util::words::listed;
 
 #[derive(Default)]
 pub struct Report {
+    pub scope: Scope,
     pub framework: Option<&'static str>,
     pub num_classes: Option<i64>,
     pub findings: Vec<Finding>,
@@ -17,6 +18,23 @@ pub struct Report {
     pub strict: bool,
     /// Whether errors were left out on request.
     pub hides_errors: bool,
+}
+
+/// What was looked at, which decides what a verdict may claim.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum Scope {
+    #[default]
+    Files,
+    Run,
+}
+
+impl Scope {
+    pub fn command(self) -> &'static str {
+        match self {
+            Self::Files => "check",
+            Self::Run => "run",
+        }
+    }
 }
 
 pub struct FieldSummary {
@@ -84,6 +102,8 @@ impl Report {
 
     pub fn meaning(&self) -> &'static str {
         match self.worst() {
+            Effect::Crash if self.scope == Scope::Run => "a value out of bounds stopped the run",
+            Effect::Warning if self.scope == Scope::Run => "no value out of bounds stopped the run",
             Effect::Crash => "the run will raise",
             Effect::SilentError => "it runs, but on wrong or dropped labels",
             Effect::Unknown => "no error was found, but not everything could be checked",

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::finding::{Effect, Finding, Place, Report};
+use crate::finding::{Diagnosis, Effect, Finding, Place, Report};
 use crate::util::paths;
 
 pub const SCHEMA: u32 = 1;
@@ -48,13 +48,14 @@ pub fn finding(finding: &Finding) -> Value {
         "related": finding.related.iter().map(place).collect::<Vec<_>>(),
         "found": finding.found,
         "consequence": finding.consequence,
+        "diagnosis": finding.diagnosis.map(Diagnosis::name),
         "cause": finding.cause,
         "help": finding.help,
         "fix": finding.command,
     })
 }
 
-fn place(place: &Place) -> Value {
+pub fn place(place: &Place) -> Value {
     let notes: Vec<_> =
         place.within.iter().chain([&place.note]).map(String::as_str).filter(|note| !note.is_empty()).collect();
     json!({

@@ -11,11 +11,14 @@ pub mod run;
 pub mod sarif;
 pub mod terminal;
 
-use crate::finding::Finding;
+use crate::finding::{Finding, Runtime};
 
 /// A finding's named lines, in the order that they are shown.
 fn facts(finding: &Finding) -> impl Iterator<Item = (&'static str, &String)> {
     let Finding { found, limit, consequence, cause, help, command, .. } = finding;
+    let runtime = finding.runtime.iter().flat_map(|Runtime { module, when, sample, record }| {
+        [("module", module), ("when", when), ("sample", sample), ("record", record)]
+    });
     let named = [
         ("found", found),
         ("limit", limit),
@@ -24,7 +27,7 @@ fn facts(finding: &Finding) -> impl Iterator<Item = (&'static str, &String)> {
         ("help", help),
         ("fix", command),
     ];
-    named.into_iter().filter_map(|(name, text)| Some((name, text.as_ref()?)))
+    runtime.chain(named).filter_map(|(name, text)| Some((name, text.as_ref()?)))
 }
 
 fn paragraph(finding: &Finding) -> String {

@@ -33,7 +33,7 @@ pub fn json(rehearsal: &Rehearsal) -> Value {
 }
 
 fn fault(group: &Group) -> Value {
-    let mut fault = json!(group.first);
+    let mut fault = super::run::fault_json(&group.first, Effect::Crash);
     fault["values"] = json!(group.all.values);
     fault["count"] = json!(group.all.count);
     fault["samples"] = json!(group.all.samples);

@@ -1,28 +1,74 @@
-//! What the guard found, as text and as JSON.
+//! What the guard found, as text and as a report.
+
+use std::path::Path;
 
 use serde_json::{Value, json};
 
-use super::terminal;
+use super::{html, sarif, terminal};
 use crate::commands::run::{Compile, Ended, Fault, Records, Unchecked};
-use crate::finding::{Effect, Report};
+use crate::finding::{Diagnosis, Effect, Finding, Report, Scope};
+use crate::rules::out_of_bounds::RULE;
+use crate::util::paths;
 use crate::util::words::{counted, listed, number};
 
 const NOT_LOADED: &str = "inbounds: no process loaded the guard, so nothing was checked. It loads when Python imports \
     torch, unless PYTHONPATH is replaced, Python runs with -I, -E or -S, or the job runs in another container or on \
     another host\n";
-const LET_THROUGH: &str =
-    "PyTorch let it through here, so the result is wrong without an error; another backend may assert";
-const CAUGHT: &str = "the run went on after this error; with these tensors on a GPU, an assert would have ended it";
 
-pub fn json(records: &Records, checked: Option<&Report>) -> Value {
+/// The report, in the format that the file's name asks for.
+pub fn file(path: &Path, records: &Records, checked: Option<&Report>) -> String {
+    match paths::extension(path).as_str() {
+        "html" => html::report(&findings(records, checked)),
+        "sarif" => super::json::text(&sarif::report(&findings(records, checked))),
+        _ => super::json::text(&json(records, checked)),
+    }
+}
+
+fn findings(records: &Records, checked: Option<&Report>) -> Report {
+    let mut report = Report { scope: Scope::Run, ..Report::default() };
+    report.findings.extend(records.faults.iter().map(|fault| fault.finding(Effect::Crash)));
+    report.findings.extend(records.warnings.iter().map(|fault| fault.finding(Effect::Warning)));
+
+    let mut gaps = gaps(records);
+    if records.mechanism.is_none() {
+        gaps.push("no process loaded the guard, so no op was checked".to_owned());
+    }
+    for gap in gaps {
+        report.findings.push(Finding::new(&RULE, Effect::Unknown, gap));
+    }
+
+    // A command that the check stopped has only the check to show.
+    if let Some(checked) = checked
+        && records.mechanism.is_none()
+    {
+        report.scope = Scope::Files;
+        report.findings.splice(0..0, checked.findings.iter().cloned());
+    }
+    report
+}
+
+fn json(records: &Records, checked: Option<&Report>) -> Value {
     json!({
         "schema": super::json::SCHEMA,
         "guarded": records.mechanism.is_some(),
-        "faults": records.faults,
-        "warnings": records.warnings,
+        "faults": records.faults.iter().map(|found| fault_json(found, Effect::Crash)).collect::<Vec<_>>(),
+        "warnings": records.warnings.iter().map(|found| fault_json(found, Effect::Warning)).collect::<Vec<_>>(),
         "unchecked": records.unchecked,
         "check": checked.map(super::json::report),
     })
+}
+
+pub fn fault_json(fault: &Fault, effect: Effect) -> Value {
+    let finding = fault.finding(effect);
+
+    let mut record = json!(fault);
+    record["rule"] = json!(finding.rule.name);
+    record["values"] = json!(finding.values);
+    record["diagnosis"] = json!(finding.diagnosis.map(Diagnosis::name));
+    record["cause"] = json!(finding.cause);
+    record["help"] = json!(finding.help);
+    record["related"] = finding.related.iter().map(super::json::place).collect();
+    record
 }
 
 /// The first fault comes last, where the eye lands after a wall of other ranks' errors.
@@ -111,22 +157,5 @@ fn unchecked(counts: &Unchecked) -> Option<String> {
 }
 
 fn fault(fault: &Fault, effect: Effect) -> String {
-    let mut when = Vec::new();
-    when.extend(fault.step.map(|step| format!("step {step}, counting batches from 0")));
-    when.extend(fault.rank.map(|rank| format!("rank {rank}")));
-
-    let sample = match &fault.sample {
-        Some(sample) => Some(sample.description.clone()),
-        None if fault.batch.is_empty() => None,
-        None => Some(format!("not known; the latest batch held {}", listed(&fault.batch))),
-    };
-
-    let consequence = if fault.caught { CAUGHT } else { LET_THROUGH };
-    let facts = [
-        ("module", fault.module.clone()),
-        ("when", (!when.is_empty()).then(|| when.join("; "))),
-        ("sample", sample),
-        ("effect", (effect == Effect::Warning).then(|| consequence.to_owned())),
-    ];
-    terminal::diagnostic(&fault.finding(effect), &facts)
+    terminal::finding(&fault.finding(effect))
 }

@@ -102,7 +102,12 @@ fn with_positions(rendered: &str, positions: &[String]) -> String {
 }
 
 pub fn finding(finding: &Finding) -> String {
+    let runtime = finding.runtime.clone().unwrap_or_default();
     let facts = [
+        ("module", runtime.module),
+        ("when", runtime.when),
+        ("sample", runtime.sample),
+        ("record", runtime.record),
         ("found", finding.found.clone()),
         ("also", other_files(&finding.locations)),
         ("limit", finding.limit.clone()),
@@ -118,11 +123,10 @@ fn other_files(places: &[Place]) -> Option<String> {
     let firsts = places.iter().filter(|place| files.insert(&place.path));
     let others: Vec<_> = firsts.skip(1).map(position).collect();
 
-    match others.len() {
-        0 => None,
-        ..=OTHER_FILES_SHOWN => Some(others.join(", ")),
-        _ => Some(others[..OTHER_FILES_SHOWN].join(", ") + ", and more"),
+    if others.len() > OTHER_FILES_SHOWN {
+        return Some(others[..OTHER_FILES_SHOWN].join(", ") + ", and more");
     }
+    (!others.is_empty()).then(|| others.join(", "))
 }
 
 #[derive(Clone, Copy, PartialEq)]

@@ -1,7 +1,7 @@
 //! A numbering that labels must fit, and what to tell the user when they do not.
 
 use super::{Limit, Setting};
-use crate::finding::{Place, Remedy};
+use crate::finding::{Diagnosis, Place, Remedy};
 
 /// A field's position in its plan.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -43,6 +43,8 @@ pub struct Advice {
     pub one_based_hint: Option<String>,
     /// Its own account, which replaces the general diagnosis.
     pub cause: Option<String>,
+    /// The kind of that account.
+    pub diagnosis: Option<Diagnosis>,
     pub help: Option<String>,
     pub exception: Option<Exception>,
     /// Other settings to show with the finding.

@@ -46,6 +46,7 @@ pub fn findings(rule: &'static Rule, reported: &Reported, evidence: &Evidence) -
 
 fn finding(rule: &'static Rule, reported: &Reported, effect: Effect, group: &[Sighting]) -> Finding {
     let mut finding = describe(Finding::new(rule, effect, reported.message), reported.unit, group);
+    finding.diagnosis = reported.defect.diagnosis();
     finding.consequence = group[0].view.source.reaction(reported.defect).map(|outcome| outcome.text.clone());
 
     if reported.defect == Defect::Unreadable
@@ -74,6 +75,7 @@ pub fn suspicions(evidence: &Evidence) -> Vec<Finding> {
         let group = sightings(evidence, *defect);
         if !group.is_empty() {
             finding.effect = outcome.effect;
+            finding.diagnosis = defect.diagnosis();
             finding.consequence = Some(outcome.text.clone());
             finding = describe(finding, "box", &group);
         }

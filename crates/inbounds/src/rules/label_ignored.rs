@@ -3,7 +3,7 @@ use std::collections::BTreeSet;
 use super::evidence::{Fault, Label};
 use super::faulty_labels::{self, subject};
 use super::{Evidence, Feed, View, diagnosis};
-use crate::finding::{Finding, Rule, Topic};
+use crate::finding::{Diagnosis, Finding, Rule, Topic};
 use crate::plan::{Field, Setting, Step, harmless, silent};
 use crate::util::paths;
 
@@ -67,6 +67,7 @@ fn foreground_as_void(Feed { field, views }: &Feed) -> Option<Finding> {
     let message = "the masks hold only 0 and the ignored value 255";
     let outcome = silent("training runs, but the loss ignores these pixels, so the model learns class 0 alone");
     let finding = faulty_labels::finding(&RULE, message, outcome, &culprits, |_| "ignored by the loss".to_owned())
+        .diagnosed(Diagnosis::MaskValues)
         .cause("a two-class mask was probably saved as black and white")
         .related(field.limits[0].setting.places());
 
@@ -90,7 +91,9 @@ fn all_ignored(Feed { field, views }: &Feed) -> Option<Finding> {
     let outcome = source.when_all_ignored.clone().unwrap_or_else(|| harmless("the model has nothing to learn from"));
     let message = "the loss ignores every training label";
     let finding = faulty_labels::finding(&RULE, message, outcome, &culprits, |_| "ignored by the loss".to_owned());
-    Some(finding.help("check the export of the labels, and the ignored value"))
+    Some(
+        finding.diagnosed(Diagnosis::IgnoreIndexMismatch).help("check the export of the labels, and the ignored value"),
+    )
 }
 
 /// Whether a 16-bit value loses its high byte and so passes for a valid or ignored one.
@@ -117,7 +120,7 @@ fn cut_to_void(feed: &Feed) -> Option<Finding> {
     let outcome = silent("the loader keeps 8 bits, so these pixels are ignored or given to another class");
     let note = |label: &Label| format!("becomes {}", label.index.unwrap_or(VOID));
     let finding = faulty_labels::finding(&RULE, message, outcome, &culprits, note);
-    Some(diagnosis::ask(finding.help("store class indices below 255"), &culprits))
+    Some(diagnosis::ask(finding.diagnosed(Diagnosis::MaskValues).help("store class indices below 255"), &culprits))
 }
 
 /// The user's own setting that makes the loader discard 0.
@@ -148,6 +151,7 @@ fn zero_reduced(Feed { field, views }: &Feed) -> Option<Finding> {
     let outcome = silent("class 0 is ignored, the others move down by one, and the last output is never trained");
     let finding = faulty_labels::finding(&RULE, message, outcome, &culprits, |_| "becomes 255".to_owned())
         .related(setting.places())
+        .diagnosed(Diagnosis::IgnoreIndexMismatch)
         .cause(format!("the masks hold exactly 0 to {}, which already fits the head", size - 1));
 
     let is_json = setting.origin.path().is_some_and(|path| paths::extension(path) == "json");

@@ -31,6 +31,7 @@ pub mod missing_geometry;
 pub mod missing_image;
 pub mod multiple_labels;
 pub mod orphan_annotation;
+pub mod out_of_bounds;
 pub mod splits_disagree;
 pub mod text_encoding;
 pub mod unfinished_fix;
@@ -42,6 +43,7 @@ pub mod unusual_box;
 
 use std::cmp::Reverse;
 
+pub use diagnosis::run;
 pub use evidence::{Evidence, Feed, View};
 
 use crate::finding::{Finding, Report, Rule, basic_rules};
@@ -52,6 +54,7 @@ pub static ALL: &[&Rule] = &[
     &unmapped_label::RULE,
     &label_ignored::RULE,
     &splits_disagree::RULE,
+    &out_of_bounds::RULE,
     &basic_rules::UNREADABLE_FILE,
     &basic_rules::UNRESOLVED_SETTING,
     &basic_rules::INVALID_SETTING,
@@ -121,7 +124,6 @@ pub fn report(evidence: &Evidence, rules: &[&'static Rule]) -> Report {
         findings,
         fields: evidence.by_field().iter().map(summary::of_field).collect(),
         notes: plan.notes.clone(),
-        strict: false,
-        hides_errors: false,
+        ..Report::default()
     }
 }

@@ -1,7 +1,7 @@
 use std::collections::BTreeMap;
 
 use super::{Evidence, View};
-use crate::finding::{Action, Finding, Place, Remedy, Renumbering, Repair, Rule, Strategy, Topic};
+use crate::finding::{Action, Diagnosis, Finding, Place, Remedy, Renumbering, Repair, Rule, Strategy, Topic};
 use crate::plan::{Defect, Step, silent};
 use crate::scan::Category;
 use crate::util::words::{listed, quoted};
@@ -80,6 +80,7 @@ fn numbered_apart(train: &View, other: &View, views: &[&View]) -> Option<Finding
         Finding::of(&RULE, message, silent("nothing raises, but these labels are taken for other classes"))
             .at(moved.iter().take(limits::LOCATIONS).map(|class| place(other, class.here)))
             .related([place(train, first.in_training)])
+            .diagnosed(Diagnosis::LabelNumbering)
             .cause(cause(train, other));
     finding.count = moved.len() as u64;
 

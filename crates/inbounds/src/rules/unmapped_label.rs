@@ -1,7 +1,7 @@
 use super::evidence::Fault;
 use super::faulty_labels::{self, Culprit, Culprits};
 use super::{Evidence, Feed, diagnosis};
-use crate::finding::{Finding, Remedy, Rule, Topic};
+use crate::finding::{Diagnosis, Finding, Remedy, Rule, Topic};
 use crate::plan::{Step, Wanted, WantedName};
 use crate::util::words::{listed, quoted};
 
@@ -48,6 +48,7 @@ fn lacking_from(list: &str, culprits: &Culprits) -> Option<Finding> {
 fn undeclared(culprits: &Culprits) -> Option<Finding> {
     let ids = listed(culprits[0].view.tally.categories.iter().map(|category| category.id));
     let finding = lacking_from("the file's categories", culprits)?
+        .diagnosed(Diagnosis::StrayLabel)
         .cause(format!("the file declares {}", if ids.is_empty() { "none" } else { &ids }))
         .help("declare it, give these boxes a declared id, or remove them");
     Some(diagnosis::ask(finding, culprits))
@@ -55,7 +56,7 @@ fn undeclared(culprits: &Culprits) -> Option<Finding> {
 
 /// Categories that the file declares, and whose names the config does not ask for.
 fn unwanted(wanted: &Wanted, culprits: &Culprits) -> Option<Finding> {
-    let finding = lacking_from("the configured classes", culprits)?;
+    let finding = lacking_from("the configured classes", culprits)?.diagnosed(Diagnosis::LabelNumbering);
     let view = culprits[0].view;
     let dropped: Vec<_> = faulty_labels::values(culprits).into_iter().filter_map(|id| view.name_of(id)).collect();
     let names = listed(dropped.iter().map(|name| quoted(name)));

@@ -8,7 +8,11 @@ from typing import Any
 
 from torch import Tensor
 
+from . import ranges
 from .values import ExtremesWithout, ask, ends_and_least_step, extremes
+
+# Some models start counting after their padding id.
+HIGHEST_FIRST_POSITION = 2
 
 
 @dataclass(frozen=True)
@@ -22,6 +26,22 @@ class Violation:
     table: Tensor | None = None
     lenient: bool = False
     """Whether the GPU lets it through without an assert."""
+    noun: str = ""
+    """What the op calls one value."""
+    low: int = 0
+    ignored: int | None = None
+
+    @property
+    def counts_up(self) -> bool:
+        """Whether the values count along the last dimension until they pass the bound, as positions do."""
+        tensor = self.tensor
+        if self.position is None or not tensor.dim() or tensor.is_floating_point() or self.value != self.bound:
+            return False
+
+        row, column = divmod(self.position, tensor.shape[-1])
+        counted = tensor.reshape(-1, tensor.shape[-1])[row, : column + 1].tolist()
+        starts_low = counted[0] <= HIGHEST_FIRST_POSITION and len(counted) > 2
+        return bool(starts_low and counted == list(range(counted[0], counted[-1] + 1)))
 
 
 @dataclass(frozen=True)
@@ -67,6 +87,7 @@ def out_of_range(
 
     least, most = span or ask((index, extremes if ignored is None else ExtremesWithout(ignored)))[0]
     if low <= least and most < size:
+        ranges.note(noun, size, table, least, most)
         return None
 
     # The size may be a NumPy integer, and may not fit the indices' type.
@@ -77,7 +98,7 @@ def out_of_range(
         return None
 
     message = f"{noun} {bad.value} does not fit {holder.format(size)}"
-    return Violation(message, index, bad.position, bad.value, size, table)
+    return Violation(message, index, bad.position, bad.value, size, table, noun=noun, low=int(low), ignored=ignored)
 
 
 def out_of_order(offsets: Tensor, size: int, holder: str, *, ends: Sequence[int] | None = None) -> Violation | None:
@@ -122,7 +143,7 @@ def out_of_interval(
     bad = first(tensor, ~allowed)
     if bad is None:
         return None
-    return Violation(f"{noun} {bad.value} is not {wording}", tensor, bad.position, bad.value, most)
+    return Violation(f"{noun} {bad.value} is not {wording}", tensor, bad.position, bad.value, most, noun=noun)
 
 
 def lenient(violation: Violation | None, *, when: bool = True) -> Violation | None:

@@ -45,9 +45,9 @@ def multinomial(self: Tensor, *_: Any, **__: Any) -> Violation | None:
     bad = first(self, invalid)
     if bad is not None:
         message = f"probability {bad.value} is not a finite number of 0 or more"
-        return Violation(message, self, bad.position, bad.value, None)
+        return Violation(message, self, bad.position, bad.value, None, noun="probability")
 
     bad = first(self, in_empty_row)
     if bad is None:
         return None
-    return Violation("a row of probabilities sums to 0", self, bad.position, 0, None)
+    return Violation("a row of probabilities sums to 0", self, bad.position, 0, None, noun="probability")

@@ -30,7 +30,10 @@ class ExtremesWithout:
 
     def __call__(self, tensor: Tensor) -> tuple[Tensor, ...]:
         wide = tensor.long()
-        return extremes(wide.masked_fill(wide == self.ignored, 0))
+        is_ignored = wide == self.ignored
+
+        most = wide.masked_fill(is_ignored, 0).max()
+        return torch.where(is_ignored, most, wide).min(), most
 
 
 def ends_and_least_step(offsets: Tensor) -> tuple[Tensor, ...]:

@@ -1,6 +1,7 @@
 """Which sample a value came from. Notes are taken on every batch, and searched only after a failure."""
 
-from .attribution import attribute
 from .batches import Tracker
+from .identity import identify
+from .tracing import Trace, trace
 
-__all__ = ["Tracker", "attribute"]
+__all__ = ["Trace", "Tracker", "identify", "trace"]

@@ -8,7 +8,7 @@ from collections.abc import Hashable
 from contextlib import ExitStack
 from dataclasses import dataclass
 from typing import Any, Callable
-from weakref import WeakKeyDictionary
+from weakref import WeakKeyDictionary, ref
 
 from torch import Tensor, strided
 from torch.utils import data
@@ -16,7 +16,7 @@ from torch.utils.data._utils import fetch, pin_memory
 
 from ..patch import Function, patch
 from ..swallowed import swallow
-from . import dispatched, lookups
+from . import dispatched, files, lookups
 from .fields import leaves
 from .notes import NO_NOTES, Envelope, Notes, NotingCollate, collect, leave
 
@@ -41,6 +41,8 @@ class Batch:
     """Whether it is known to be prefetched, and not yet with the model."""
     find_notes: Callable[[], Notes] | None = None
     """Set while the notes are with another rank."""
+    dataset: Callable[[], Any] = lambda: None
+    """Gives the dataset, if the script still has it."""
 
 
 class Tracker:
@@ -56,6 +58,7 @@ class Tracker:
         self._undo = undo
         undo.callback(self._stop)
 
+        files.forget()
         lookups.listen_for_files()
         patch(undo, fetch._MapDatasetFetcher, "fetch", self._noting)
         patch(undo, fetch._IterableDatasetFetcher, "fetch", self._noting)
@@ -126,7 +129,8 @@ class Tracker:
                 if not self._dispatcher.takes(notes):
                     fields = {path: leaf for path, leaf in _tensors(batch) if leaf.device.type == "cpu"}
                     step = self._count(iterator._index_sampler)
-                    self._keep(Batch(step, notes, fields, is_ahead=_is_prefetched_by_accelerate()))
+                    is_ahead = _is_prefetched_by_accelerate()
+                    self._keep(Batch(step, notes, fields, is_ahead, dataset=_dataset_of(iterator)))
             except Exception as error:
                 swallow(error, "keep a batch")
             return batch
@@ -151,6 +155,15 @@ class Tracker:
         if len(self.recent) > 1:
             self.recent[-2].fields = _copies(self.recent[-2].fields)
         self.recent.append(batch)
+
+
+def _dataset_of(iterator: Any) -> Callable[[], Any]:
+    try:
+        return ref(iterator._dataset)
+    except TypeError:
+        # A plain list takes no weak reference, so it is reached through its loader.
+        loader = ref(iterator)
+        return lambda: getattr(loader(), "_dataset", None)
 
 
 def _tensors(batch: Any) -> list[tuple[str, Tensor]]:

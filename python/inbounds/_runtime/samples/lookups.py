@@ -17,9 +17,11 @@ from torch.utils import data
 from torch.utils.data._utils import fetch
 
 from ..patch import Function
+from .files import note_opened
 from .origin import Numbered, Origin, names_files, origin, stored_keys
 
 DEEPEST_WRAPPING = 3
+MOST_FILES_PER_SAMPLE = 6
 
 _FETCHES_WHOLE_BATCHES = hasattr(data.Subset, "__getitems__")
 
@@ -80,7 +82,7 @@ def end_fetch() -> None:
 
 @functools.lru_cache(maxsize=None)
 def listen_for_files() -> None:
-    """An audit hook cannot be removed, so there is only ever one, and it does nothing outside a fetch."""
+    """An audit hook cannot be removed, so there is only ever one."""
     if hasattr(sys, "addaudithook"):
         sys.addaudithook(_note_open)
 
@@ -89,11 +91,15 @@ def _note_open(event: str, args: tuple[Any, ...]) -> None:
     if event != "open":
         return
 
-    seen = _loading.fetch
-    if seen is None or not seen.is_in_lookup() or not isinstance(args[0], (str, os.PathLike)):
+    if not isinstance(args[0], (str, os.PathLike)):
         return
 
-    name = str(args[0])
+    name, seen = str(args[0]), _loading.fetch
+    if seen is None or not seen.is_in_lookup():
+        if isinstance(args[2], int) and not args[2] & (os.O_WRONLY | os.O_RDWR):
+            note_opened(name)
+        return
+
     is_code = name.endswith((".py", ".pyc")) or ".pyc." in name
     if not is_code and not name.startswith(("/proc/", "/sys/", "/dev/")):
         seen.files.setdefault(len(seen.samples), []).append(name)
@@ -223,6 +229,7 @@ def _origins_by_index(seen: _Fetch, dataset: Any, indices: Any, samples: Any) ->
             found.append(origin(lookup.dataset, lookup.key, sample, file))
         else:
             found.append(origin(dataset, index, sample, file))
+        found[-1].opened = lookup.files[:MOST_FILES_PER_SAMPLE]
     return found
 
 

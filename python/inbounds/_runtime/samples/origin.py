@@ -26,11 +26,14 @@ class Origin:
     lengths: dict[str, int] = field(default_factory=dict)
     extremes: set[int] = field(default_factory=set)
     """The least and the greatest value of each field of integers."""
+    opened: Sequence[str] = ()
+    """The files that loading it opened."""
 
     def measure(self, fields: list[tuple[str, Any]]) -> None:
         for path, leaf in fields:
             if not isinstance(leaf, int) and getattr(leaf, "ndim", None) != 0:
-                self.lengths[field_name(path)] = len(leaf)
+                # The fields of a tuple have no names, so only their places tell them apart.
+                self.lengths[field_name(path) or f"#{path}"] = len(leaf)
             self.extremes.update(extremes(leaf))
 
 

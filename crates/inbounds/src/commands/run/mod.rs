@@ -1,6 +1,7 @@
 //! Runs a command with the guard in every Python process, and reports what the guard found.
 
 mod child;
+mod fault;
 mod records;
 pub(super) mod runtime;
 #[cfg(unix)]
@@ -14,7 +15,8 @@ use std::process::{Command, ExitStatus};
 use indicatif::ProgressBar;
 
 pub use self::child::exit_like;
-pub use self::records::{Compile, Fault, Records, Unchecked};
+pub use self::fault::Fault;
+pub use self::records::{Compile, Records, Unchecked};
 #[cfg(unix)]
 pub(super) use self::witness::Witness;
 use crate::commands::check;

@@ -4,62 +4,11 @@ use std::collections::HashSet;
 use std::path::Path;
 use std::process::ExitStatus;
 
-use serde::{Deserialize, Serialize};
-use serde_json::Number;
+use serde::Serialize;
 
-use crate::finding::{Effect, Excerpt, Finding, Place, Rule, Topic};
+use super::Fault;
 use crate::storage::list;
 use crate::util::paths;
-use crate::util::words::{clipped, printable};
-
-const LONGEST_LINE: usize = 160;
-
-static RULE: Rule = Rule {
-    name: "out-of-bounds",
-    topic: Topic::Labels,
-    summary: "A value out of bounds reached an op during the run",
-    explanation: "The guard checks each op's preconditions before its kernel is launched.",
-    defects: &[],
-};
-
-#[derive(Deserialize, Serialize)]
-pub struct Fault {
-    op: String,
-    message: String,
-    #[serde(flatten)]
-    line: Line,
-    value: Option<Number>,
-    bound: Option<i64>,
-    pub module: Option<String>,
-    pub step: Option<u64>,
-    pub rank: Option<u64>,
-    pub sample: Option<Sample>,
-    pub batch: Vec<i64>,
-    /// Of a warning: an error was raised, and the run went on.
-    #[serde(default)]
-    pub caught: bool,
-    /// The library lines between the user's and the op, innermost first.
-    #[serde(skip_serializing)]
-    through: Vec<Line>,
-    #[serde(skip_serializing)]
-    time: f64,
-}
-
-#[derive(Deserialize, Serialize)]
-struct Line {
-    path: Option<String>,
-    line: Option<u64>,
-    source: Option<String>,
-}
-
-#[derive(Deserialize, Serialize)]
-pub struct Sample {
-    index: i64,
-    file: Option<String>,
-    evidence: String,
-    #[serde(skip_serializing)]
-    pub description: String,
-}
 
 /// How many checks could not run, by reason.
 #[derive(Default, Serialize)]
@@ -116,13 +65,14 @@ impl Records {
     }
 
     fn add(&mut self, kind: &str, file: &Path) {
-        let Some(fault) = Fault::read(file) else {
+        let Some(mut fault) = Fault::read(file) else {
             self.lost += 1;
             return;
         };
 
+        fault.caught = kind == "caught";
         match kind {
-            "warning" | "caught" => self.warnings.push(Fault { caught: kind == "caught", ..fault }),
+            "warning" | "caught" => self.warnings.push(fault),
             _ => self.faults.push(fault),
         }
     }
@@ -154,35 +104,5 @@ impl Unchecked {
 
         let count = std::fs::read(file).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok());
         *total = total.saturating_add(count.unwrap_or(1));
-    }
-}
-
-impl Line {
-    fn place(&self, note: &str) -> Option<Place> {
-        let marked = printable(&clipped(self.source.as_deref().unwrap_or_default(), LONGEST_LINE));
-        let excerpt = self.line.map(|line| Excerpt { line, column: 1, marked, ..Excerpt::default() });
-        Some(Place { excerpt, ..Place::file(self.path.as_ref()?).noted(note) })
-    }
-}
-
-impl Fault {
-    fn read(file: &Path) -> Option<Self> {
-        Self::from_record(serde_json::from_slice(&std::fs::read(file).ok()?).ok()?)
-    }
-
-    pub fn from_record(record: serde_json::Value) -> Option<Self> {
-        let mut fault: Self = serde_json::from_value(record).ok()?;
-        fault.line.path = fault.line.path.map(|path| paths::shown(path.as_ref()));
-        Some(fault)
-    }
-
-    fn site(&self) -> (String, Option<String>, Option<u64>) {
-        (self.op.clone(), self.line.path.clone(), self.line.line)
-    }
-
-    pub fn finding(&self, effect: Effect) -> Finding {
-        Finding::new(&RULE, effect, &self.message)
-            .at(self.line.place(&self.op))
-            .related(self.through.iter().filter_map(|line| line.place("by way of this line")))
     }
 }

@@ -1,7 +1,7 @@
 //! Each head's size, and what its losses do with a pixel outside it.
 
 use crate::config::Node;
-use crate::finding::{Finding, Remedy, Repair, Strategy};
+use crate::finding::{Diagnosis, Finding, Remedy, Repair, Strategy};
 use crate::frameworks::shared::openmmlab::{Config, type_of};
 use crate::frameworks::shared::{VOID, is_on};
 use crate::plan::*;
@@ -104,6 +104,7 @@ impl Head<'_> {
         if channels.int() == Some(size) {
             advice.followers.push(Setting::of("out_channels", channels));
         } else if channels.int() == Some(1) && size > 1 {
+            advice.diagnosis = Some(Diagnosis::MaskValues);
             advice.cause = Some("with out_channels=1 the head tells only 0 from 1".to_owned());
             advice.help = Some(
                 "store the foreground as 1, or remove out_channels and use_sigmoid and count every class".to_owned(),

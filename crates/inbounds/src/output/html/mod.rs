@@ -19,6 +19,7 @@ const TABLE_ROWS: usize = 1_300;
 pub fn report(report: &Report) -> String {
     let mut room = PICTURES;
     let data = json!({
+        "command": report.scope.command(),
         "verdict": report.verdict(),
         "meaning": report.meaning(),
         "framework": report.framework,

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use super::cityscapes;
 use super::observed::{Account, ForeignTable, Kind, Observed, Surplus};
+use crate::finding::Diagnosis;
 
 /// White in an 8-bit mask, and the usual mark of a void.
 pub const WHITE: i64 = 255;
@@ -42,6 +43,35 @@ pub enum Cause {
     Scattered,
 }
 
+impl Cause {
+    pub fn diagnosis(&self, observed: &Observed) -> Diagnosis {
+        match self {
+            Self::Framework(account) => account.diagnosis,
+            Self::Overflow if observed.faulty.iter().all(|value| *value < 0) => Diagnosis::NanOrInf,
+            _ if observed.kind == Kind::Id => Diagnosis::IdBeyondTable,
+
+            Self::StrayFolder => Diagnosis::ExtraClassFolder,
+            Self::ConvertedMasks | Self::WhitePixels | Self::RawCityscapes => Diagnosis::MaskValues,
+            Self::Scattered | Self::Strays if observed.is_mask() => Diagnosis::MaskValues,
+            Self::Markers if observed.is_mask() => Diagnosis::IgnoreIndexMismatch,
+            Self::Overflow | Self::Markers | Self::Strays => Diagnosis::StrayLabel,
+            Self::BackgroundNotCounted | Self::HeadTooSmall => Diagnosis::ClassCountTooSmall,
+
+            // A lone value far from the others may be a class, a void or a slip.
+            Self::Scattered if observed.faulty.len() == 1 && observed.used.len() > 1 => Diagnosis::Undetermined,
+            Self::SurplusCategory(_)
+            | Self::ForeignTable(_)
+            | Self::SubtractedBelowZero
+            | Self::SplitsDisagree
+            | Self::StartsAtBackground
+            | Self::LabelImgPresets
+            | Self::CountsFromOne
+            | Self::Gaps
+            | Self::Scattered => Diagnosis::LabelNumbering,
+        }
+    }
+}
+
 pub fn decide(observed: &Observed) -> Cause {
     if observed.faulty.iter().all(|value| is_extreme(*value)) {
         return Cause::Overflow;
@@ -59,7 +89,7 @@ pub fn decide(observed: &Observed) -> Cause {
     in_the_numbering(observed, lowest, highest)
 }
 
-fn is_extreme(value: i64) -> bool {
+pub fn is_extreme(value: i64) -> bool {
     [i64::MIN, i32::MIN.into(), i32::MAX.into(), i64::MAX].contains(&value)
 }
 

@@ -2,6 +2,8 @@
 
 use std::collections::BTreeSet;
 
+use crate::finding::Diagnosis;
+
 #[derive(Clone, Default)]
 pub struct Observed {
     pub kind: Kind,
@@ -85,6 +87,7 @@ pub struct Loader {
 /// The framework's own explanation.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Account {
+    pub diagnosis: Diagnosis,
     pub cause: String,
     pub help: Option<String>,
 }

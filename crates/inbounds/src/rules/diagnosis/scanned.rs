@@ -6,6 +6,7 @@ use super::cityscapes;
 use super::observed::{Account, Bound, ForeignTable, Kind, Loader, Observed, Surplus};
 use super::repairs::reindex;
 use crate::config::Origin;
+use crate::finding::Diagnosis;
 use crate::plan::{Defect, Exception, Field, Format, Setting, Step};
 use crate::rules::evidence::Fault;
 use crate::rules::faulty_labels::{self, Culprits};
@@ -155,11 +156,17 @@ impl<'v, 'a> Numbering<'v, 'a> {
 
     fn account(&self) -> Option<Account> {
         if let Some(exception) = self.exception() {
-            return Some(Account { cause: exception.cause.clone(), help: None });
+            // What a framework sets apart is a value that marks a label as absent.
+            return Some(Account {
+                diagnosis: Diagnosis::IgnoreIndexMismatch,
+                cause: exception.cause.clone(),
+                help: None,
+            });
         }
 
         let advice = &self.field.advice;
-        Some(Account { cause: advice.cause.clone()?, help: advice.help.clone() })
+        let diagnosis = advice.diagnosis.unwrap_or(Diagnosis::Undetermined);
+        Some(Account { diagnosis, cause: advice.cause.clone()?, help: advice.help.clone() })
     }
 
     /// `None` also where the data is the one that the table was made for.

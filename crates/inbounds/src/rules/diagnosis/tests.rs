@@ -1,5 +1,6 @@
 use super::cause::{Cause, decide};
 use super::observed::{Account, Bound, ForeignTable, Kind, Loader, Observed, Surplus};
+use crate::finding::Diagnosis;
 
 /// Ten labels of each value, against one head.
 fn labels(values: &[i64], size: i64) -> Observed {
@@ -87,7 +88,7 @@ fn the_values_give_the_cause() {
 
 #[test]
 fn what_the_loader_does_comes_before_the_values() {
-    let account = Account { cause: "its own".to_owned(), help: None };
+    let account = Account { diagnosis: Diagnosis::TokenTypeId, cause: "its own".to_owned(), help: None };
     let surplus = Surplus::RepeatedName("cat".to_owned());
     let foreign = ForeignTable { title: "COCO's table".to_owned(), switch: "remap".to_owned() };
     let plain = Loader::default;

@@ -2,6 +2,7 @@
 
 use super::data::Data;
 use crate::config::Node;
+use crate::finding::Diagnosis;
 use crate::frameworks::transformers::model::Model;
 use crate::plan::{Advice, ClassCount, Field, Limit, Measure, Plan, Weights, crash};
 
@@ -39,8 +40,9 @@ pub fn weights(modules: &[&str], spare_rows: i64) -> Option<Weights> {
     Some(Weights { endings: modules.iter().map(|name| format!("{name}.weight")).collect(), spare_rows })
 }
 
-pub fn field(noun: &str, limit: Limit, cause: &str, help: &str) -> Field {
-    let advice = Advice { cause: Some(cause.to_owned()), help: Some(help.to_owned()), ..Advice::default() };
+pub fn field(noun: &str, limit: Limit, diagnosis: Diagnosis, cause: &str, help: &str) -> Field {
+    let (cause, help) = (Some(cause.to_owned()), Some(help.to_owned()));
+    let advice = Advice { diagnosis: Some(diagnosis), cause, help, ..Advice::default() };
     Field { may_be_absent: true, advice, ..Field::of(noun, [limit]) }
 }
 
@@ -51,7 +53,7 @@ pub fn add_token_types(config: &Node, data: &[Data], plan: &mut Plan) {
     let holder = format!("a token type table of size {}", count.size);
     let cause = "the data was encoded as pairs for a model with fewer segments";
     let help = "do not pass token_type_ids; if the script drops them, this is no fault";
-    let mut field = field("token type", limit(count, holder), cause, help);
+    let mut field = field("token type", limit(count, holder), Diagnosis::TokenTypeId, cause, help);
     field.weights = weights(&["token_type_embeddings"], 0);
 
     add(field, data, "token_type_ids", &Measure::Values, plan);
@@ -78,7 +80,7 @@ pub fn add_positions(model: &Model, config: &Node, data: &[Data], plan: &mut Pla
         "the row is too long"
     };
     let help = format!("truncate to {} tokens; if the script already does, this is no fault", count.size);
-    let mut field = field("token position", limit(count, holder), cause, &help);
+    let mut field = field("token position", limit(count, holder), Diagnosis::SequenceTooLong, cause, &help);
     field.weights = weights(&["position_embeddings", "wpe"], spare_rows);
 
     add(field, data, "input_ids", &Measure::LastPosition { padding }, plan);

@@ -4,7 +4,7 @@ use super::data::{Data, DataColumn};
 use super::tokenizer::{Token, Tokenizer};
 use super::{embeddings, runs_example};
 use crate::config::Node;
-use crate::finding::Finding;
+use crate::finding::{Diagnosis, Finding};
 use crate::frameworks::shared::DEFAULT_IGNORE_INDEX;
 use crate::frameworks::transformers::model::Model;
 use crate::plan::*;
@@ -42,7 +42,7 @@ pub fn describe(model: &Model, config: &Node, data: &[Data], targets: &[DataColu
         plan.faults.extend(tokenizer_outgrows_table(tokenizer, &past, &limit, data));
     }
 
-    let mut field = embeddings::field("token id", limit.clone(), CAUSE, RESIZE);
+    let mut field = embeddings::field("token id", limit.clone(), Diagnosis::TokenIdBeyondVocab, CAUSE, RESIZE);
     if let Some(place) = past.first().and_then(|token| token.origin.place()) {
         field.advice.related.push(place.noted("the first token past the table"));
     }
