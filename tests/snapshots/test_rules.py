@@ -237,7 +237,8 @@ def unusual_box(project):
 
 def test_every_rule_has_an_example(terminal):
     rules = [line.split()[0] for line in terminal.execute("rule").stdout.splitlines()]
-    assert sorted(rules) == sorted(example)
+    # Only a run raises this one, and test_run.py has its example.
+    assert sorted(rules) == sorted([*example, "out-of-bounds"])
 
 
 @pytest.mark.parametrize("rule", example)

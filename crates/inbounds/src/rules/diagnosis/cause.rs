@@ -12,6 +12,8 @@ pub const WHITE: i64 = 255;
 pub const LABELIMG_PRESETS: i64 = 15;
 /// Faulty labels are few if there are at least this many labels for each of them.
 const LABELS_PER_STRAY: u64 = 200;
+/// The same, where they continue no numbering.
+const LABELS_PER_ODD_ONE: u64 = 20;
 /// So many pixels make a region, however large the masks are.
 const PIXELS_IN_A_REGION: u64 = 100;
 
@@ -159,7 +161,17 @@ fn in_the_numbering(observed: &Observed, lowest: i64, highest: i64) -> Cause {
         return Cause::Gaps;
     }
 
-    if is_dense(observed, highest) { Cause::HeadTooSmall } else { Cause::Scattered }
+    if is_dense(observed, highest) {
+        return Cause::HeadTooSmall;
+    }
+    if stand_out_from_a_full_head(observed) { Cause::Strays } else { Cause::Scattered }
+}
+
+/// In a small dataset nothing is rare enough to be few. But every class is in use, and these follow on from none.
+fn stand_out_from_a_full_head(observed: &Observed) -> bool {
+    let Observed { bound, used, .. } = observed;
+    let is_full = used.range(..bound.size).count() as i64 == bound.size - bound.first_class;
+    is_full && !observed.is_mask() && observed.faulty_count.saturating_mul(LABELS_PER_ODD_ONE) <= observed.total
 }
 
 fn is_raw_cityscapes(observed: &Observed, highest: i64) -> bool {

@@ -52,6 +52,8 @@ fn the_values_give_the_cause() {
         ("gaps in a table's ids", labels(&[1, 17, 65], 3).of_kind(Kind::Id), Cause::Scattered),
         ("a lone far value", labels(&[0, 1, 99], 3), Cause::Scattered),
         ("a lone far value with a name", labels(&[0, 1, 99], 3).declaring(&[0, 1, 99]), Cause::Gaps),
+        ("a far value beside every class", labels(&[0, 1, 2, 99], 3).among(200), Cause::Strays),
+        ("the same, and common", labels(&[0, 1, 2, 99], 3), Cause::Scattered),
         ("a few among many", labels(&[0, 1, 2, 3], 3).among(2_000), Cause::Strays),
         ("one too many to be few", labels(&[0, 1, 2, 3], 3).among(1_999), Cause::HeadTooSmall),
         ("few, with a name", labels(&[0, 1, 2, 3], 3).among(2_000).with(|it| it.named = 4), Cause::HeadTooSmall),
