@@ -52,8 +52,8 @@ def test_a_fault_is_traced_through_a_worker_to_its_file(project, context):
     (fault,) = report["faults"]
     assert process.returncode == 1
     assert [fault[key] for key in ("path", "line", "value", "bound")] == ["train.py", 15, 7, 3]
-    assert fault["sample"] == {"index": 21, "file": "21.txt", "evidence": "content"}
-    assert "index 21, 21.txt (certain" in process.stderr.splitlines()[-1]
+    assert fault["sample"] == {"index": 21, "file": "21.txt", "evidence": "content", "line": 1, "excerpt": None}
+    assert "index 21, 21.txt:1 (certain" in process.stderr.split("error[")[-1]
 
 
 def test_two_ranks_name_the_right_sample_last(project):
@@ -71,7 +71,7 @@ def test_two_ranks_name_the_right_sample_last(project):
         project, script, *launcher, f"--master_port={port}", "train.py", env={"GLOO_SOCKET_IFNAME": "lo"}
     )
     assert [(fault["rank"], fault["step"], fault["sample"]["index"]) for fault in report["faults"]] == [(1, 2, 21)]
-    assert "index 21" in process.stderr.splitlines()[-1]
+    assert "index 21" in process.stderr.split("error[")[-1]
 
 
 def test_a_seeded_run_is_bit_identical(project):

@@ -150,18 +150,16 @@ class Guard:
             self.listener.stopped(fault)
 
         if not fault.on_cpu:
-            self._announce(fault)
+            self._announce(fault, str(error))
         return error
 
-    def _announce(self, fault: Fault) -> None:
+    def _announce(self, fault: Fault, words: str) -> None:
         """An assert prints at once. Our error may be caught as if memory had run out, and other ranks then hang."""
         self._announced += 1
         if fault.repeat and self._announced > MOST_ANNOUNCED:
             return
 
-        text = "".join(
-            char if char.isprintable() or char == "\n" else repr(char)[1:-1] for char in errors.describe(fault)
-        )
+        text = "".join(char if char.isprintable() or char == "\n" else repr(char)[1:-1] for char in words)
         try:
             sys.stderr.write(f"inbounds: stopped: {text}\n")
             sys.stderr.flush()

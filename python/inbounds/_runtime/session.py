@@ -51,6 +51,7 @@ class Session:
         """With `always_search`, a fault that would assert gets its sample however often it has come before."""
         was_busy, self.thread.busy = self.thread.busy, True
         try:
+            evidence.calls.note_op(op.name)
             devices = _devices(args, kwargs)
             if "meta" in devices:
                 return None

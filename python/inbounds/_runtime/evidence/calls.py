@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import threading
 import weakref
 from collections.abc import Mapping
@@ -15,6 +16,10 @@ from torch.nn import Module
 
 from ..patch import Function, patch
 from ..swallowed import swallow
+
+# The ops that a NaN stops. A script that has used none of them after this many calls has nothing kept until it does.
+STOPPED_BY_NAN = ("aten::binary_cross_entropy", "aten::multinomial", "aten::bernoulli", "aten::poisson")
+CALLS_ON_TRIAL = 32
 
 MOST_MODELS = 4
 # A larger input, or one with a graph behind it, is kept only for as long as the script keeps it.
@@ -49,11 +54,21 @@ class _Thread(threading.local):
 
 thread = _Thread()
 _watching = ExitStack()
+_calls_left = 0.0
 
 
 def watch(undo: ExitStack) -> None:
+    global _calls_left
+    _calls_left = CALLS_ON_TRIAL
+
     patch(_watching, Module, "__call__", _noting)
     undo.callback(stop)
+
+
+def note_op(name: str) -> None:
+    global _calls_left
+    if name in STOPPED_BY_NAN:
+        _calls_left = math.inf
 
 
 def stop() -> None:
@@ -64,7 +79,7 @@ def stop() -> None:
 
 def _noting(run: Function) -> Function:
     def call(*args: Any, **kwargs: Any) -> Any:
-        if thread.is_inside:
+        if _calls_left <= 0 or thread.is_inside:
             return run(*args, **kwargs)
 
         _keep(args[0], args[1:], kwargs)
@@ -78,6 +93,12 @@ def _noting(run: Function) -> Function:
 
 
 def _keep(model: Module, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
+    global _calls_left
+    _calls_left -= 1
+    if _calls_left <= 0:
+        thread.latest.clear()
+        return
+
     try:
         # A loss has no weights, and nothing begins there.
         if not model._modules and not model._parameters:

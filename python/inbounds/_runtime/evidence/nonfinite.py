@@ -20,7 +20,8 @@ def note(evidence: Evidence) -> None:
     recent = [(call.model(), call) for call in calls.thread.latest.values()]
     known = [(_unwrapped(model), call) for model, call in recent if model is not None]
 
-    for model, _ in known:
+    at_hand = [value for _, value in stack.variables(only_users=True) if isinstance(value, Module)]
+    for model in [model for model, _ in known] or at_hand:
         evidence.onset = _in_weights(model)
         if evidence.onset is not None:
             return

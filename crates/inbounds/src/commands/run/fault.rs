@@ -100,7 +100,7 @@ impl Fault {
         let source = self.through.first().unwrap_or(&self.line).source.as_deref().unwrap_or_default();
         let mut finding = run::explain(finding, facts, value, self.bound, source);
         if let (Some(help), Some(check)) = (&mut finding.help, self.next_command()) {
-            *help += &format!("\nto list every such record: {check}");
+            *help += &format!("\n    to list every such record: {check}");
         }
         finding
     }

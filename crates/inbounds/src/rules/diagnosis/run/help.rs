@@ -134,13 +134,13 @@ fn to_decide(causes: &[stored::Cause], case: &Case) -> String {
     for cause in causes {
         help += &match cause {
             stored::Cause::CountsFromOne => {
-                format!("\nif they run from 1 to {}, use `{} - 1`", case.bound, column(case))
+                format!("\n    if they run from 1 to {}, use `{} - 1`", case.bound, column(case))
             }
-            stored::Cause::Gaps => format!("\nif they have gaps, {}", numbering(case)),
+            stored::Cause::Gaps => format!("\n    if they have gaps, {}", numbering(case)),
             stored::Cause::HeadTooSmall => {
-                format!("\nif they fill their range, {}", resizing(case, case.observed.bound.needed))
+                format!("\n    if they fill their range, {}", resizing(case, case.observed.bound.needed))
             }
-            _ => "\nif only a few do not fit, correct or remove those records".to_owned(),
+            _ => "\n    if only a few do not fit, correct or remove those records".to_owned(),
         };
     }
     help
