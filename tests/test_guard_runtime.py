@@ -87,7 +87,8 @@ def test_a_folder_keeps_to_its_job(folder, allowed):
 
 
 def test_only_the_record_writes_json():
-    assert [str(file) for file in FILES if "json" in {name.split(".")[0] for name in imports(file)}] == ["record.py"]
+    writers = [file for file in FILES if any(getattr(node, "attr", "") in ("dump", "dumps") for node in nodes(file))]
+    assert list(map(str, writers)) == ["record.py"]
 
 
 def test_a_broken_check_is_counted_and_lets_the_op_run(monkeypatch):

@@ -79,7 +79,7 @@ class Shell:
         """With `{expression}` and `$name` filled in, where Python knows them."""
 
         def value(match: re.Match[str]) -> str:
-            with contextlib.suppress(Exception):
+            with contextlib.suppress(AttributeError, LookupError, NameError, SyntaxError, TypeError, ValueError):
                 return str(self.user_ns[match["name"]] if match["name"] else eval(match["expression"], self.user_ns))
             return match[0]
 
