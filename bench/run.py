@@ -48,7 +48,7 @@ CASES = {
         {"PIL": [sys.executable, "-c", PILLOW]},
     ),
 }
-OTHERS = ["small", "fix", "explain", "guard"]
+OTHERS = ["small", "fix", "explain", "guard", "rehearse"]
 
 
 @dataclass
@@ -156,6 +156,8 @@ def main() -> None:
     if "guard" in kinds:
         subprocess.run([sys.executable, str(HERE / "guard_overhead.py")], check=True)
         subprocess.run([sys.executable, str(HERE / "guard_waits.py")], check=True)
+    if "rehearse" in kinds:
+        subprocess.run([sys.executable, str(HERE / "rehearse.py"), "--binary", binary], check=True)
 
 
 if __name__ == "__main__":

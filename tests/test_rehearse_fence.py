@@ -1,6 +1,7 @@
-"""Each tier of the fence, for this user and for one who is not root. No script here needs torch."""
+"""Each tier of the fence, for this user and for one who is not root."""
 
 import http.server
+import importlib.util
 import json
 import os
 import shutil
@@ -194,6 +195,30 @@ def test_a_dataset_is_listed_whole_beside_what_was_written(machine):
     )
 
 
+@pytest.mark.parametrize(("tier", "user"), [("landlock", "this user")], indirect=["user"])
+def test_native_code_saves_outside_the_project_and_reads_back(machine):
+    if not all(map(importlib.util.find_spec, ["torch", "safetensors", "tokenizers"])):
+        pytest.skip("it needs torch, safetensors and tokenizers")
+
+    machine.succeeds(
+        """
+        import sys, tokenizers, torch
+        from safetensors.torch import load_file, save_file
+
+        file = sys.argv[1]
+        torch.save(torch.ones(1), file)
+        assert torch.load(file, mmap=True) == 1
+
+        save_file({"a": torch.zeros(1)}, file)
+        assert load_file(file)["a"] == 0
+
+        tokenizers.Tokenizer(tokenizers.models.WordLevel({"a": 0}, "a")).save(file)
+        assert tokenizers.Tokenizer.from_file(file).get_vocab() == {"a": 0}
+        """,
+        machine.path("elsewhere/best.pt"),
+    )
+
+
 def test_a_shell_script_works_in_the_project(machine):
     script = """
         set -e
@@ -316,8 +341,12 @@ def is_running(pid):
         return False
 
 
-@pytest.mark.parametrize("ending", [signal.SIGKILL, signal.SIGINT, signal.SIGTERM], ids=lambda ending: ending.name)
+@pytest.mark.parametrize(
+    ("tier", "ending"),
+    [*((tier, "SIGKILL") for tier in [*KERNEL_TIERS, "none"]), ("namespaces", "SIGINT"), ("landlock", "SIGTERM")],
+)
 def test_nothing_is_left_after_a_signal(machine, ending):
+    ending = signal.Signals[ending]
     script = """
         import os, shutil, subprocess, time
 

@@ -237,8 +237,8 @@ def unusual_box(project):
 
 def test_every_rule_has_an_example(terminal):
     rules = [line.split()[0] for line in terminal.execute("rule").stdout.splitlines()]
-    # Only a run raises this one, and test_run.py has its example.
-    assert sorted(rules) == sorted([*example, "out-of-bounds"])
+    # These need a script to run: test_run.py and test_rehearse_command.py have their examples.
+    assert sorted(rules) == sorted([*example, "out-of-bounds", "incomplete-rehearsal"])
 
 
 @pytest.mark.parametrize("rule", example)

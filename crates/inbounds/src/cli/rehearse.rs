@@ -33,15 +33,14 @@ pub fn run(arguments: RehearseArguments) -> u8 {
         tell(&output::rehearse::log(&rehearsal));
     }
 
-    let report = rehearsal.report();
     let text = match format {
         Format::Text => output::rehearse::text(&rehearsal),
         Format::Json => json::text(&output::rehearse::json(&rehearsal)),
-        Format::Html => output::html::report(&report),
-        Format::Sarif => json::text(&output::sarif::report(&report)),
-        Format::Github => output::github::annotations(&report) + &output::rehearse::summary(&rehearsal),
+        Format::Html => output::html::rehearsal(&rehearsal),
+        Format::Sarif => json::text(&output::rehearse::sarif(&rehearsal)),
+        Format::Github => output::rehearse::github(&rehearsal),
     };
-    print(&text, report.exit_code())
+    print(&text, rehearsal.report().exit_code())
 }
 
 impl Screen {

@@ -13,6 +13,8 @@ pub fn get() -> &'static Catalogue {
 
 fn gather() -> Catalogue {
     let mut catalogue = Catalogue { rules: rules::ALL.to_vec(), launch_signs: Vec::new(), include_keys: Vec::new() };
+    catalogue.rules.push(&super::rehearse::RULE);
+
     for framework in frameworks::ALL {
         catalogue.rules.extend(framework.rules);
         catalogue.launch_signs.extend(framework.launch);

@@ -69,11 +69,6 @@ impl Place {
         Self { span: Some(span), ..Self::file(path) }
     }
 
-    /// A line whose text is not at hand.
-    pub fn at_line(path: impl Into<PathBuf>, line: Option<u64>) -> Self {
-        Self { within: line.map(|line| format!("line {line}")), ..Self::file(path) }
-    }
-
     pub fn noted(self, note: impl Into<String>) -> Self {
         Self { note: note.into(), ..self }
     }

@@ -14,6 +14,8 @@ pub struct Report {
     pub findings: Vec<Finding>,
     pub fields: Vec<FieldSummary>,
     pub notes: Vec<String>,
+    /// The `inbounds rehearse` command that would settle what is unknown.
+    pub rehearse: Option<String>,
     /// Whether warnings fail the check.
     pub strict: bool,
     /// Whether errors were left out on request.
@@ -25,6 +27,7 @@ pub struct Report {
 pub enum Scope {
     #[default]
     Files,
+    Rehearsal,
     Run,
 }
 
@@ -32,6 +35,7 @@ impl Scope {
     pub fn command(self) -> &'static str {
         match self {
             Self::Files => "check",
+            Self::Rehearsal => "rehearse",
             Self::Run => "run",
         }
     }

@@ -28,6 +28,9 @@ pub fn text(explanation: &Explanation) -> String {
 
     text += &causes(explanation);
     text += &last_resort(explanation, signature);
+    if let Some(command) = &explanation.rehearse {
+        text += &format!("To list every bad sample, with no GPU: {GREEN}{}{GREEN:#}\n", printable(command));
+    }
 
     if !explanation.useless.is_empty() {
         text += "\nWill not help:\n";
@@ -144,6 +147,7 @@ pub fn json(explanation: &Explanation) -> Value {
         "rank": explanation.rank,
         "confidence": explanation.shows_fault().then(|| explanation.confidence().level),
         "causes": causes.collect::<Vec<_>>(),
+        "rehearse": explanation.rehearse,
         "will_not_help": explanation.useless,
         "check": explanation.check.as_ref().map(super::json::report),
     })

@@ -8,7 +8,7 @@ fn escaped(text: &str) -> String {
 }
 
 pub fn report(report: &Report) -> String {
-    annotations(report) + &super::terminal::verdict(report)
+    annotations(report) + &super::terminal::handover(report) + &super::terminal::verdict(report)
 }
 
 pub fn annotations(report: &Report) -> String {

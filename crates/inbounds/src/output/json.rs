@@ -21,7 +21,7 @@ pub fn report(report: &Report) -> Value {
             })
         })
     });
-    json!({
+    let mut record = json!({
         "schema": SCHEMA,
         "verdict": report.verdict(),
         "framework": report.framework,
@@ -29,10 +29,15 @@ pub fn report(report: &Report) -> Value {
         "findings": report.findings.iter().map(finding).collect::<Vec<_>>(),
         "splits": splits.collect::<Vec<_>>(),
         "notes": report.notes,
-    })
+    });
+
+    if let Some(command) = &report.rehearse {
+        record["rehearse"] = json!(command);
+    }
+    record
 }
 
-pub fn finding(finding: &Finding) -> Value {
+fn finding(finding: &Finding) -> Value {
     json!({
         "rule": finding.rule.name,
         "level": finding.effect.level(),

@@ -51,16 +51,14 @@ fn json(records: &Records, checked: Option<&Report>) -> Value {
     json!({
         "schema": super::json::SCHEMA,
         "guarded": records.mechanism.is_some(),
-        "faults": records.faults.iter().map(|found| fault_json(found, Effect::Crash)).collect::<Vec<_>>(),
-        "warnings": records.warnings.iter().map(|found| fault_json(found, Effect::Warning)).collect::<Vec<_>>(),
+        "faults": records.faults.iter().map(|found| fault_json(found, &found.finding(Effect::Crash))).collect::<Vec<_>>(),
+        "warnings": records.warnings.iter().map(|found| fault_json(found, &found.finding(Effect::Warning))).collect::<Vec<_>>(),
         "unchecked": records.unchecked,
         "check": checked.map(super::json::report),
     })
 }
 
-pub fn fault_json(fault: &Fault, effect: Effect) -> Value {
-    let finding = fault.finding(effect);
-
+pub fn fault_json(fault: &Fault, finding: &Finding) -> Value {
     let mut record = json!(fault);
     record["rule"] = json!(finding.rule.name);
     record["values"] = json!(finding.values);

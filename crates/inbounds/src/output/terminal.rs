@@ -150,7 +150,7 @@ pub fn report(report: &Report, warnings: Warnings) -> String {
         text += &brief;
         text += "(--verbose shows warnings in full)\n\n";
     }
-    text + &coverage(report) + &verdict(report)
+    text + &coverage(report) + &handover(report) + &verdict(report)
 }
 
 fn one_line(warning: &Finding) -> String {
@@ -197,6 +197,11 @@ fn split_line(split: &SplitSummary) -> String {
         line += &format!("{} under ", counted(split.files, "file"));
     }
     line + &paths::shown(&split.path)
+}
+
+pub fn handover(report: &Report) -> String {
+    let Some(command) = &report.rehearse else { return String::new() };
+    format!("{GREEN}next{GREEN:#}: let your own code answer, with no GPU: {}\n", printable(command))
 }
 
 pub fn verdict(report: &Report) -> String {

@@ -13,7 +13,7 @@ _VARIABLES = ("CUDA_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES")
 def keep_hidden() -> None:
     # A shell script or a launcher may have set them since the rehearsal began.
     for name in _VARIABLES:
-        os.putenv(name, "")
+        os.putenv(name, "-1" if os.name == "nt" else "")
 
     replace(os, "putenv", _unless_it_shows_gpus)
     replace(os, "unsetenv", _unless_it_shows_gpus)

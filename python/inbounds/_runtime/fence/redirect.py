@@ -22,10 +22,13 @@ _CALLS = [
     # Opening up a folder that exists lets native code write in it.
     ("os", "mkdir", 0, "path", Use.CHANGE),
     ("torch.serialization", "save", 1, "f", Use.OVERWRITE),
+    ("torch.serialization", "load", 0, "f", Use.READ),
     ("torch.jit", "save", 1, "f", Use.OVERWRITE),
     ("torch.jit", "load", 0, "f", Use.READ),
     ("safetensors", "serialize_file", 1, "filename", Use.OVERWRITE),
     ("safetensors", "safe_open", 0, "filename", Use.READ),
+    ("tokenizers", "Tokenizer.save", 1, "path", Use.OVERWRITE),
+    ("tokenizers", "Tokenizer.from_file", 0, "path", Use.READ),
     ("pyarrow", "memory_map", 0, "path", Use.READ),
     ("cv2", "imwrite", 0, "filename", Use.OVERWRITE),
     ("cv2", "imread", 0, "filename", Use.READ),

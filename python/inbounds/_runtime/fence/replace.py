@@ -13,6 +13,10 @@ Function = Callable[..., Any]
 
 def replace(owner: Any, name: str, by: Function) -> None:
     """`by` takes the original function first. Nothing happens if this version of the owner lacks the name."""
+    if "." in name:
+        holder, name = name.split(".")
+        owner = getattr(owner, holder, None)
+
     original = getattr(owner, name, None)
     if original is None:
         return

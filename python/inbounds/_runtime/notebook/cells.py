@@ -9,6 +9,7 @@ import json
 import linecache
 import os
 import sys
+import traceback
 from types import ModuleType
 from typing import Any
 
@@ -28,13 +29,16 @@ def main() -> None:
     sys.path[0] = os.getcwd()
     sys.argv = sys.argv[1:]
 
+    # The interpreter's own hook would look for each cell's text in a file.
+    sys.excepthook = traceback.print_exception
+
     module = sys.modules["__main__"] = ModuleType("__main__")
     shell = Shell(vars(module))
     vars(builtins).update({"display": _display, "get_ipython": lambda: shell, syntax.SHELL: shell})
 
     for number, source in cells:
-        # `notebook.rs` reads this name.
-        _run(source, f"{path}#{number}", vars(module))
+        # `output/rehearse/cells.rs` reads this name.
+        _run(source, f"{path}:cell {number}", vars(module))
 
 
 def _code_cells(path: str) -> list[tuple[int, str]]:

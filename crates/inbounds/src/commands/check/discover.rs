@@ -170,8 +170,7 @@ fn by_layout(project: &Project, folder: &Path) -> Choice {
 
 fn not_understood(project: &Project) -> Finding {
     let subject = project.target.as_deref().map_or("the launch line".to_owned(), paths::shown);
-    let help = "name it with --framework NAME; for your own code, give the labels and --num-classes N, or use \
-        `inbounds run -- COMMAND`";
+    let help = "name it with --framework NAME; for your own code, give the labels and --num-classes N";
 
     Finding::unresolved(format!("no known framework was recognised in {subject}"), help)
         .at(project.target.iter().map(Place::file))

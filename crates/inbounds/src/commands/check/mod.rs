@@ -1,6 +1,7 @@
 //! The pipeline: config, plan, scan, rules.
 
 mod discover;
+pub mod handover;
 mod planning;
 
 use std::path::Path;
@@ -82,6 +83,7 @@ impl Checked {
         let mut report = rules::report(&evidence, &catalogue::get().rules);
         choose_rules(&mut report, request);
         fix::offer::add_commands(&mut report, &evidence, request);
+        report.rehearse = handover::offer(&report, request);
 
         let findings = report.findings.iter_mut();
         locate::locate(findings.flat_map(|finding| finding.locations.iter_mut().chain(&mut finding.related)));

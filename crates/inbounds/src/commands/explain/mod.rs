@@ -19,7 +19,8 @@ use self::context::Progress;
 pub use self::context::Traceback;
 use self::matcher::{Hit, Matcher, Matches};
 pub use self::signatures::{Signature, Strength};
-use crate::commands::{catalogue, check};
+use crate::commands::catalogue;
+use crate::commands::check::{self, handover};
 use crate::finding::{Problem, Report};
 pub use crate::frameworks::crash_log::Family;
 use crate::project::launch::Launch;
@@ -45,6 +46,8 @@ pub struct Explanation {
     /// The launch line, if the log has one.
     launch: Vec<String>,
     pub check: Option<Report>,
+    /// The command that would list the bad samples, unless the check has found the fault.
+    pub rehearse: Option<String>,
 }
 
 /// The log line that shows the signature, and how often it occurs.
@@ -78,7 +81,22 @@ pub fn explain(path: Option<&Path>, request: &Request, progress: &ProgressBar) -
         explanation.framework = explanation.check.as_ref().and_then(|report| report.framework);
     }
     explanation.causes = causes::ranked(&explanation);
+
+    if !explanation.check.as_ref().is_some_and(|report| report.worst().is_error()) {
+        explanation.rehearse = Some(rehearse_command(&explanation.launch, request));
+    }
     Ok(explanation)
+}
+
+/// The working directory is not searched for a script, since the log may be another project's.
+fn rehearse_command(logged_launch: &[String], request: &Request) -> String {
+    if request.launch.is_empty() && !logged_launch.is_empty() {
+        return handover::for_launch_line(logged_launch);
+    }
+
+    let names_a_project = request.path.is_some() || !request.launch.is_empty();
+    let command = if names_a_project { handover::command(request) } else { None };
+    command.unwrap_or_else(|| handover::ANY_COMMAND.to_owned())
 }
 
 /// What the log alone says, with no project looked for.
@@ -131,6 +149,7 @@ fn interpret(matches: &Matches) -> Explanation {
         useless: Vec::new(),
         launch: [&matches.head, after, before].into_iter().find_map(context::launch_line).unwrap_or_default(),
         check: None,
+        rehearse: None,
     };
 
     if let Some(signature) = explanation.signature

@@ -4,7 +4,9 @@ use std::process::Command;
 
 use super::scratch::Layout;
 
-const NO_GPUS: &[(&str, &str)] = &[("CUDA_VISIBLE_DEVICES", ""), ("HIP_VISIBLE_DEVICES", "")];
+/// On Windows an empty variable counts as unset.
+const NO_DEVICE: &str = if cfg!(windows) { "-1" } else { "" };
+const NO_GPUS: &[(&str, &str)] = &[("CUDA_VISIBLE_DEVICES", NO_DEVICE), ("HIP_VISIBLE_DEVICES", NO_DEVICE)];
 
 /// These hold with `--allow-network` too: a rehearsal's losses mean nothing.
 const NO_TRACKERS: &[(&str, &str)] = &[
@@ -26,7 +28,6 @@ const OFFLINE: &[(&str, &str)] = &[
     ("TRANSFORMERS_OFFLINE", "1"),
     ("YOLO_OFFLINE", "true"),
     ("PIP_NO_INDEX", "1"),
-    ("GLOO_SOCKET_IFNAME", if cfg!(target_os = "linux") { "lo" } else { "lo0" }),
 ];
 
 /// The log keeps its order, and no plot waits to be closed.
@@ -50,8 +51,10 @@ pub fn set(command: &mut Command, layout: &Layout, allow_network: bool) {
     command.envs([NO_GPUS, NO_TRACKERS, UNATTENDED].concat());
     command.env("MLFLOW_TRACKING_URI", format!("sqlite:///{}", layout.run().join("mlflow.db").display()));
 
-    if !allow_network && cfg!(unix) {
+    if !allow_network {
         command.envs(OFFLINE.iter().copied());
+        #[cfg(target_os = "linux")]
+        command.env("GLOO_SOCKET_IFNAME", "lo");
     }
     for name in REMOVED {
         command.env_remove(name);

@@ -1,43 +1,34 @@
 //! The faults of all processes, as one group for each line and bound.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
+use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Number, Value};
 
 use crate::commands::run::Fault;
-use crate::finding::{Effect, Finding};
 use crate::util::paths;
-use crate::util::words::{counted, listed};
 
 pub struct Group {
-    /// The first time that it happened.
+    /// The first time that it happened, with the evidence of every time.
     pub first: Fault,
-    pub all: Occurrences,
-}
-
-#[derive(Deserialize)]
-pub struct Occurrences {
-    /// Bad samples, or faulty steps if no sample could be named.
+    /// Of bad samples, or of faulty steps if no sample could be named.
     pub count: u64,
     pub samples: Vec<BadSample>,
-    pub values: Vec<Option<Number>>,
+    pub basis: Basis,
+}
+
+/// What a rehearsal's record has beyond the guard's.
+#[derive(Deserialize)]
+struct Tally {
+    count: u64,
+    samples: Vec<BadSample>,
     basis: Basis,
-    #[serde(flatten)]
-    site: Site,
-    time: f64,
 }
 
-#[derive(Deserialize, PartialEq)]
-struct Site {
-    path: Option<String>,
-    line: Option<u64>,
-    bound: Option<i64>,
-}
-
-#[derive(Deserialize, PartialEq)]
+#[derive(Clone, Copy, Deserialize, PartialEq)]
 #[serde(rename_all = "lowercase")]
-enum Basis {
+pub enum Basis {
     Data,
     /// Real maths on the untrained weights.
     Model,
@@ -48,80 +39,89 @@ pub struct BadSample {
     pub index: i64,
     pub file: Option<String>,
     pub line: Option<u64>,
+    /// A few of its own words and numbers.
+    pub excerpt: Option<String>,
     pub evidence: String,
+    /// Where its loader was built.
     pub loader: Option<String>,
     pub value: Option<Number>,
 }
 
-impl Group {
-    pub fn new(record: Value) -> Option<Self> {
-        let mut all = Occurrences::deserialize(&record).ok()?;
-        for sample in &mut all.samples {
-            sample.file = sample.file.take().map(|file| paths::shown(file.as_ref()));
-            sample.loader = sample.loader.take().map(|loader| paths::shown(loader.as_ref()));
-        }
-
-        Some(Self { first: Fault::from_record(record)?, all })
+impl BadSample {
+    /// Its file, and its line there.
+    pub fn position(&self) -> Option<String> {
+        let file = paths::shown(self.file.as_ref()?.as_ref());
+        Some(match self.line {
+            Some(line) => format!("{file}:{line}"),
+            None => file,
+        })
     }
 
-    pub fn finding(&self) -> Finding {
-        let mut finding = self.first.finding(Effect::Crash).found(self.found());
-        finding.count = self.all.count;
-        finding
-    }
-
-    fn found(&self) -> String {
-        let Occurrences { count, samples, values, basis, .. } = &self.all;
-        let unit = if samples.is_empty() { "step" } else { "sample" };
-        let mut text = counted(*count, unit);
-
-        if values.iter().any(Option::is_some) {
-            text += &format!(" with {}", listed(values.iter().flatten()));
-        }
-        if *basis == Basis::Model {
-            text += ", computed by the model from its initial weights";
-        }
-        text
+    fn identity(&self) -> (Option<String>, i64, Option<String>) {
+        (self.loader.clone(), self.index, self.file.clone())
     }
 }
 
-impl Occurrences {
-    fn merge(&mut self, other: Self) {
-        let key = |sample: &BadSample| (sample.loader.clone(), sample.index);
-        let known: HashSet<_> = self.samples.iter().map(key).collect();
-        let listed = other.samples.len() as u64;
-        let new: Vec<_> = other.samples.into_iter().filter(|sample| !known.contains(&key(sample))).collect();
+impl Group {
+    pub fn read(file: &Path) -> Option<Self> {
+        let record: Value = serde_json::from_slice(&std::fs::read(file).ok()?).ok()?;
+        let Tally { count, mut samples, basis } = Tally::deserialize(&record).ok()?;
 
-        // Ranks that share no listed sample read different parts, so their counts add up.
-        self.count = if new.len() as u64 == listed {
-            self.count + other.count
-        } else {
-            (self.count + new.len() as u64).max(other.count)
-        };
-        self.samples.extend(new);
+        for sample in &mut samples {
+            sample.loader = sample.loader.take().map(|loader| paths::shown(loader.as_ref()));
+        }
+        Some(Self { first: Fault::from_record(record)?, count, samples, basis })
+    }
 
-        for value in other.values {
-            if !self.values.contains(&value) {
-                self.values.push(value);
-            }
+    fn site(&self) -> (Option<&str>, Option<u64>, Option<i64>) {
+        (self.first.line.path.as_deref(), self.first.line.line, self.first.bound)
+    }
+
+    fn merge(&mut self, mut other: Self) {
+        let known: HashSet<_> = self.samples.iter().map(BadSample::identity).collect();
+        let listed = other.samples.len();
+        other.samples.retain(|sample| !known.contains(&sample.identity()));
+
+        // Ranks that share no bad sample read different parts of the data, so their counts add up.
+        let is_another_part = other.samples.len() == listed;
+        let combine = if is_another_part { u64::saturating_add } else { u64::max };
+
+        self.count = combine(self.count, other.count).max(self.count + other.samples.len() as u64);
+        self.samples.append(&mut other.samples);
+
+        let (ours, theirs) = (&mut self.first.evidence, other.first.evidence);
+        merge_counts(&mut ours.values, theirs.values, combine);
+        merge_counts(&mut ours.seen, theirs.seen, combine);
+        ours.distinct = ours.distinct.max(theirs.distinct).max(ours.seen.len() as u64);
+        if let (Some(span), Some((least, greatest))) = (&mut ours.span, theirs.span) {
+            *span = (span.0.min(least), span.1.max(greatest));
         }
     }
+}
+
+fn merge_counts(ours: &mut Vec<(i64, u64)>, theirs: Vec<(i64, u64)>, combine: fn(u64, u64) -> u64) {
+    let mut counts = BTreeMap::from_iter(ours.drain(..));
+    for (value, count) in theirs {
+        let total = counts.entry(value).or_default();
+        *total = combine(*total, count);
+    }
+    ours.extend(counts);
 }
 
 /// The earliest first.
 pub fn merged(mut parts: Vec<Group>) -> Vec<Group> {
-    parts.sort_by(|a, b| a.all.time.total_cmp(&b.all.time));
+    parts.sort_by(|a, b| a.first.time.total_cmp(&b.first.time));
 
     let mut groups: Vec<Group> = Vec::new();
     for part in parts {
-        match groups.iter_mut().find(|group| group.all.site == part.all.site) {
-            Some(group) => group.all.merge(part.all),
+        match groups.iter_mut().find(|group| group.site() == part.site()) {
+            Some(group) => group.merge(part),
             None => groups.push(part),
         }
     }
 
     for group in &mut groups {
-        group.all.samples.sort_by(|a, b| (&a.loader, a.index).cmp(&(&b.loader, b.index)));
+        group.samples.sort_by_cached_key(BadSample::identity);
     }
     groups
 }

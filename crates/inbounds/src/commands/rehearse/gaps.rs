@@ -5,8 +5,10 @@ use std::process::ExitStatus;
 use super::coverage::Loader;
 use super::records::{Records, ScriptError};
 use super::watch::End;
-use super::{Options, Tier};
+use super::{Options, Tier, advice};
 use crate::finding::{Effect, Finding, Place, Rule, Topic};
+use crate::rules::run::Line;
+use crate::storage::{input, text};
 use crate::util::words::{clipped, command, counted, number};
 
 pub static RULE: Rule = Rule {
@@ -19,25 +21,7 @@ pub static RULE: Rule = Rule {
 };
 
 const LONGEST_ERROR: usize = 300;
-
-/// What libraries print when they cannot reach a host.
-const FAILED_DOWNLOAD: &[&str] = &[
-    "network is unreachable",
-    "name resolution",
-    "name or service not known",
-    "could not resolve host",
-    "unable to resolve host",
-    "failed to connect to",
-    "connectionerror",
-    "connection refused",
-    "urlopen error",
-    "couldn't connect to",
-    "offline mode",
-    "offlinemodeisenabled",
-    "localentrynotfounderror",
-    "download failure",
-];
-const REFUSED_WRITE: &[&str] = &["read-only file system", "value too large for defined data type"];
+const LARGEST_SOURCE: u64 = 16 << 20;
 
 pub struct Facts<'a> {
     pub options: &'a Options,
@@ -91,9 +75,13 @@ impl Facts<'_> {
         }
 
         let processes = &self.records.processes;
-        if left_orphans && (processes.is_empty() || processes.iter().any(|process| process.ending.is_none())) {
+        let was_cut_short = processes.iter().any(|process| process.ending.is_none());
+        if left_orphans && (was_cut_short || processes.is_empty()) {
             let message = "the command ended while its job was still running in the background";
             return Some(gap(message).help("start the job in the foreground, or end the shell script with `wait`"));
+        }
+        if was_cut_short {
+            return Some(gap("a process was killed before its end, as happens when memory runs out"));
         }
         None
     }
@@ -104,7 +92,7 @@ impl Facts<'_> {
         let first_line = clipped(text.lines().next().unwrap_or_default().trim_end_matches([':', ' ']), LONGEST_ERROR);
 
         let mut finding = gap(format!("the script stopped with {first_line}"));
-        finding.locations.extend(path.as_ref().map(|path| Place::at_line(path, *line)));
+        finding.locations.extend(place(path, *line));
         finding.help = self.advice(&text);
 
         if *simulated && finding.help.is_none() {
@@ -128,21 +116,8 @@ impl Facts<'_> {
         finding
     }
 
-    /// What to do about an error that the fence or the environment caused.
     fn advice(&self, error: &str) -> Option<String> {
-        let error = error.to_lowercase();
-        let has = |signs: &[&str]| signs.iter().any(|sign| error.contains(sign));
-
-        let advice = if has(&["modulenotfounderror", "no module named"]) {
-            "install the missing package, or rehearse with the Python that training uses"
-        } else if !self.options.allow_network && has(FAILED_DOWNLOAD) {
-            "the network is off in a rehearsal, so a download fails: fetch the files first, or add --allow-network"
-        } else if has(REFUSED_WRITE) || (self.fence == Tier::Landlock && has(&["permission denied"])) {
-            "the fence may have refused a write that it could not divert: give that output a path inside the project"
-        } else {
-            return None;
-        };
-        Some(advice.to_owned())
+        advice::about(error, self.fence, self.options.allow_network).map(str::to_owned)
     }
 
     /// What a command that ended well did not get to.
@@ -150,10 +125,11 @@ impl Facts<'_> {
         if self.records.shared.mechanism.is_none() {
             let cause = "a rehearsal starts when Python imports torch, unless PYTHONPATH is replaced, Python runs with \
                 -I, -E or -S, or the job runs in another container or on another host";
-            return vec![gap("no process of the command was rehearsed").cause(cause)];
+            let finding = gap("no process of the command was rehearsed").cause(cause);
+            return vec![Finding { help: self.advice(self.log), ..finding }];
         }
         if self.records.steps() == 0 {
-            let cause = "the script may have taken a short cut, such as resuming a finished run; -v shows its output";
+            let cause = "the script may have taken a short cut, such as resuming a finished run";
             return vec![gap("the script ended without passing any data through a model").cause(cause)];
         }
 
@@ -195,5 +171,18 @@ fn unfinished(loader: &Loader) -> Finding {
         Some(samples) => format!("a loader gave only {} of its {}", number(loader.seen), counted(samples, "sample")),
         None => format!("a loader had not ended after {}", counted(loader.seen, "sample")),
     };
-    gap(message).at(loader.path.as_ref().map(|path| Place::at_line(path, loader.line)))
+    gap(message).at(place(&loader.path, loader.line))
+}
+
+/// With the line's text, where it is a file's.
+fn place(path: &Option<String>, line: Option<u64>) -> Option<Place> {
+    let (path, line) = (path.as_ref()?, line?);
+    let file = input::read_whole(path.as_ref(), LARGEST_SOURCE).unwrap_or_default();
+
+    match text::decode(&file).lines().nth(line.saturating_sub(1) as usize) {
+        Some(source) => {
+            Line { path: Some(path.clone()), line: Some(line), source: Some(source.trim().into()) }.place("")
+        }
+        None => Some(Place { within: Some(format!("line {line}")), ..Place::file(path) }),
+    }
 }

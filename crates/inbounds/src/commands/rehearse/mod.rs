@@ -1,10 +1,12 @@
 //! Runs a command behind a fence with the heavy maths skipped, and reports every sample that would crash it.
 
+mod advice;
 mod coverage;
 mod environment;
 mod family;
 mod faults;
 mod fence;
+mod findings;
 mod gaps;
 mod launch;
 mod log;
@@ -20,13 +22,14 @@ pub use self::faults::{BadSample, Group};
 #[cfg(feature = "internals")]
 pub use self::fence::set_launcher;
 pub use self::fence::{STAGE, Tier, stage};
+pub use self::gaps::RULE;
 use self::records::Records;
 pub use self::records::ScriptError;
 use self::scratch::Scratch;
 use self::watch::{End, Interruption};
 pub use self::watch::{Observer, Progress};
 use crate::commands::run;
-use crate::finding::{Effect, Finding, Report};
+use crate::finding::{Effect, Finding, Report, Scope};
 use crate::util::words::counted;
 
 pub struct Options {
@@ -77,7 +80,7 @@ pub fn rehearse(options: &Options, observer: &mut dyn Observer) -> Result<Rehear
         gaps,
         coverage,
         steps: records.steps(),
-        error: records.error().cloned(),
+        error: records.error().filter(|error| error.kind != "KeyboardInterrupt").cloned(),
         assumes: assumes(&records),
         log: has_failed(&end, &records).then_some(log),
         faults: records.faults,
@@ -85,9 +88,10 @@ pub fn rehearse(options: &Options, observer: &mut dyn Observer) -> Result<Rehear
     })
 }
 
+/// A pipe or a shell script can hide a failure, so a command that ended before its first step counts too.
 fn has_failed(end: &End, records: &Records) -> bool {
-    let exited_badly = matches!(end, End::Exited { status, .. } if !status.success());
-    records.old_torch.is_none() && (records.error().is_some() || exited_badly)
+    let End::Exited { status, .. } = end else { return false };
+    records.old_torch.is_none() && (!status.success() || records.error().is_some() || records.steps() == 0)
 }
 
 fn assumes(records: &Records) -> Vec<String> {
@@ -108,12 +112,13 @@ fn assumes(records: &Records) -> Vec<String> {
 }
 
 impl Rehearsal {
-    /// In the terms that every output format serves.
+    /// In the terms that every output format serves. The faults come first, in their order.
     pub fn report(&self) -> Report {
         let mut findings: Vec<_> = self.faults.iter().map(Group::finding).collect();
         findings.extend(self.gaps.iter().cloned());
-        findings.extend(self.warnings.iter().map(|warning| warning.finding(Effect::Warning)));
+        findings.extend(self.warnings.iter().map(|warning| warning.diagnosed(Effect::Warning)));
 
-        Report { findings, ..Report::default() }
+        let fields = self.faults.iter().filter_map(Group::histogram).collect();
+        Report { scope: Scope::Rehearsal, findings, fields, notes: self.assumes.clone(), ..Report::default() }
     }
 }

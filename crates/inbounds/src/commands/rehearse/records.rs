@@ -55,7 +55,7 @@ impl Records {
         restore_paths(scratch);
 
         let (fault_files, process_files) = (files(scratch, "fault"), files(scratch, "rehearsal"));
-        let faults: Vec<_> = fault_files.iter().filter_map(|file| Group::new(parsed(file)?)).collect();
+        let faults: Vec<_> = fault_files.iter().filter_map(|file| Group::read(file)).collect();
         let processes = processes(scratch);
 
         Self {

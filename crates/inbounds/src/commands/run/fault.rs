@@ -78,13 +78,23 @@ impl Fault {
         (self.op.clone(), self.line.path.clone(), self.line.line)
     }
 
+    /// With the way to find the other records, since a run stops at the first.
     pub fn finding(&self, effect: Effect) -> Finding {
+        let mut finding = self.diagnosed(effect);
+        if let (Some(help), Some(check)) = (&mut finding.help, self.next_command()) {
+            *help += &format!("\n    to list every such record: {check}");
+        }
+        finding
+    }
+
+    pub fn diagnosed(&self, effect: Effect) -> Finding {
         let facts = &self.evidence;
         let mut finding = Finding::new(&RULE, effect, &self.message).at(self.line.place(&self.op));
         finding.runtime = Some(self.runtime());
         finding.values = self.values();
         finding.count = facts.values.iter().map(|(_, count)| count).sum::<u64>().max(1);
-        finding.exhibits.extend(self.exhibit());
+        let file = self.sample.as_ref().and_then(|sample| sample.file.as_ref());
+        finding.exhibits.extend(file.and_then(|file| self.exhibit(file.as_ref())));
         if effect == Effect::Warning {
             finding.consequence = Some(if self.caught { CAUGHT } else { LET_THROUGH }.to_owned());
         }
@@ -98,11 +108,7 @@ impl Fault {
 
         let value = self.value.as_ref().and_then(Number::as_f64);
         let source = self.through.first().unwrap_or(&self.line).source.as_deref().unwrap_or_default();
-        let mut finding = run::explain(finding, facts, value, self.bound, source);
-        if let (Some(help), Some(check)) = (&mut finding.help, self.next_command()) {
-            *help += &format!("\n    to list every such record: {check}");
-        }
-        finding
+        run::explain(finding, facts, value, self.bound, source)
     }
 
     /// If they are too many, the lowest and the highest.
@@ -144,8 +150,8 @@ impl Fault {
         Some(format!("{bound}, from {key} in the model's config"))
     }
 
-    fn exhibit(&self) -> Option<Exhibit> {
-        let file = Path::new(self.sample.as_ref()?.file.as_ref()?);
+    /// A sample's file, if it can be drawn.
+    pub fn exhibit(&self, file: &Path) -> Option<Exhibit> {
         let is_picture = crate::plan::IMAGE_SUFFIXES.contains(&format!(".{}", paths::extension(file)).as_str());
         let is_mask = self.evidence.is_mask && self.stored.is_some();
 

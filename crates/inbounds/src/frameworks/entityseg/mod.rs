@@ -50,7 +50,7 @@ fn describe(project: &Project, plan: &mut Plan) -> Described {
 
     if config.text_at(ARCHITECTURE).is_some_and(|name| name.ends_with("RLE")) {
         let message = "EntitySegRLE takes its masks from RLE annotations, which is not modelled";
-        return Err(Finding::unresolved(message, "use `inbounds run -- COMMAND`").into());
+        return Err(Finding::unresolved(message, "rehearse the training command").into());
     }
     let Some(augmentation) = augmentation::read(config) else {
         let message = "the crop and resize under INPUT could not be read";

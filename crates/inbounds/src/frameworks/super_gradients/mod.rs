@@ -54,7 +54,7 @@ fn recognise(target: &Target) -> bool {
 fn describe(project: &Project, plan: &mut Plan) -> Described {
     let script = python::read(project.config()?, Dialect::Program(&project.launch.args))?;
     let Some(train) = script.calls().find(|call| is_training(call)) else {
-        let help = "check the labels directly with --num-classes N, or use `inbounds run -- COMMAND`";
+        let help = "check the labels directly with --num-classes N";
         return Err(Finding::unresolved("no call to Trainer.train was found in the script", help).into());
     };
     let version = installed::version(project, "super-gradients", plan);

@@ -2,10 +2,12 @@
 
 mod histogram;
 mod pictures;
+mod rehearsal;
 
 use minijinja::{Environment, Value};
 use serde_json::json;
 
+pub use self::rehearsal::rehearsal;
 use super::terminal::{lines, position};
 use crate::finding::{Effect, FieldSummary, Finding, Place, Report, SplitSummary};
 use crate::util::paths;
@@ -17,21 +19,29 @@ const PICTURES_PER_WARNING: usize = 2;
 const TABLE_ROWS: usize = 1_300;
 
 pub fn report(report: &Report) -> String {
+    page(&data(report))
+}
+
+fn data(report: &Report) -> serde_json::Value {
     let mut room = PICTURES;
-    let data = json!({
+    json!({
         "command": report.scope.command(),
         "verdict": report.verdict(),
         "meaning": report.meaning(),
         "framework": report.framework,
+        "rehearse": report.rehearse.as_deref().map(printable),
         "notes": report.notes.iter().map(|note| printable(note)).collect::<Vec<_>>(),
         "findings": report.findings.iter().map(|one| finding(one, &mut room)).collect::<Vec<_>>(),
         "fields": report.fields.iter().map(field).collect::<Vec<_>>(),
-    });
+    })
+}
+
+fn page(data: &serde_json::Value) -> String {
     let mut templates = Environment::new();
     // The name's ending is what turns escaping on.
     let page = templates
         .add_template("page.html", include_str!("page.html"))
-        .and_then(|()| templates.get_template("page.html")?.render(Value::from(minijinja::value::Serde(&data))));
+        .and_then(|()| templates.get_template("page.html")?.render(Value::from(minijinja::value::Serde(data))));
     page.expect("the template is fixed, and the tests render it") + "\n"
 }
 

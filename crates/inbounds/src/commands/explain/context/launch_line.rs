@@ -14,7 +14,10 @@ pub fn launch_line(text: &str) -> Option<Vec<String>> {
 
     // A backslash either continues the line or separates a Windows path.
     let line = pattern!(r"\\(?:\s+|$)").replace_all(line, " ").replace('\\', "/");
-    let mut words = shlex::split(&line).unwrap_or_else(|| line.split_whitespace().map(str::to_owned).collect());
+
+    // A lone quote closes a string around the command, as in `sh -c "python train.py"`.
+    let words = shlex::split(&line).or_else(|| shlex::split(line.rsplit_once('"')?.0));
+    let mut words = words.unwrap_or_else(|| line.split_whitespace().map(str::to_owned).collect());
 
     let script = words.iter().position(|word| word.ends_with(".py") || word == "train").unwrap_or(0);
     if let Some(end) = (script + 1..words.len()).find(|&at| is_redirection(&words[at]) || starts_prose(&words, at)) {

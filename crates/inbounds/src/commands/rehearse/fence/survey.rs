@@ -16,6 +16,11 @@ const MOST_BYTES_COPIED: u64 = 64 << 20;
 
 /// The project's folder and those under it, nearest first.
 pub fn folders(project: &Path) -> Vec<PathBuf> {
+    // A container's working directory is often the root, and what lies under that is the system.
+    if project.parent().is_none() {
+        return vec![project.to_owned()];
+    }
+
     let mut folders = Vec::new();
     let mut pending = VecDeque::from([project.to_owned()]);
     let mut entries_seen = 0;
