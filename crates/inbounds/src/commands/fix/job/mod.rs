@@ -10,6 +10,7 @@ use std::sync::Arc;
 
 use self::splice::Splicer;
 use self::text::Edit;
+use super::names::Edits;
 use super::renumber::Renumber;
 use crate::finding::{Defect, Place, Problem, Slot, Span};
 use crate::formats::write::mask::Recolouring;
@@ -49,7 +50,7 @@ pub struct Job {
     /// Settings, by their span and the text that goes before the value.
     settings: BTreeMap<(Span, String), NewValue>,
     /// Class names that move, and the renumberings that they follow.
-    renamings: Vec<(Span, Vec<u8>)>,
+    renamings: Edits,
     followed: Vec<Arc<Renumber>>,
     work: Vec<Arc<Work>>,
 }
@@ -127,7 +128,7 @@ impl Job {
         }
     }
 
-    pub fn rename(&mut self, edits: Vec<(Span, Vec<u8>)>, renumber: &Arc<Renumber>) {
+    pub fn rename(&mut self, edits: Edits, renumber: &Arc<Renumber>) {
         self.renamings.extend(edits);
         self.followed.push(renumber.clone());
     }

@@ -52,6 +52,9 @@ struct Written {
 /// For each new id, the position of the entry that has it.
 pub type Order = BTreeMap<i64, usize>;
 
+/// Spans of a file, each with the bytes that take its place.
+pub type Edits = Vec<(Span, Vec<u8>)>;
+
 pub enum Fate {
     /// It names the old ids.
     Follows(Order),
@@ -163,7 +166,7 @@ impl NameList {
     }
 
     /// The edits that put the entries in this order, or `None` if there are none that would.
-    pub fn edits(&self, order: &Order) -> Result<Option<Vec<(Span, Vec<u8>)>>, Problem> {
+    pub fn edits(&self, order: &Order) -> Result<Option<Edits>, Problem> {
         let stays = |(new, position): (&i64, &usize)| self.entries[*position].id == *new;
         if order.len() == self.entries.len() && order.iter().all(stays) {
             return Ok(Some(Vec::new()));
@@ -194,7 +197,7 @@ impl NameList {
     }
 
     /// Puts the texts where the entries were, so that the layout between them survives.
-    fn written_over(&self, mut texts: Vec<Vec<u8>>, places: &[Written], bytes: &[u8]) -> Option<Vec<(Span, Vec<u8>)>> {
+    fn written_over(&self, mut texts: Vec<Vec<u8>>, places: &[Written], bytes: &[u8]) -> Option<Edits> {
         let mut spans: Vec<_> = places.iter().map(|place| place.whole).collect();
         let end = spans.last()?.end;
 

@@ -146,7 +146,9 @@ impl Search<'_> {
         if is_certain && tally.defects.keys().any(is_hidden) {
             return Some(Kinship::Unfit("some of its labels cannot be read".to_owned()));
         }
-        if !values_in(tally).into_iter().any(|value| renumber.is_moved(value)) && !(has_colours && maps_colours) {
+        let would_change =
+            values_in(tally).into_iter().any(|value| renumber.is_moved(value)) || (has_colours && maps_colours);
+        if !would_change {
             return None;
         }
 
