@@ -12,7 +12,7 @@ from typing import Any
 from .facts import Evidence, Line
 from .swallowed import swallow
 
-__all__ = ["Attribution", "Fault", "Folder", "Line", "Sample", "Stored", "as_text", "attach", "attached"]
+__all__ = ["Attribution", "Fault", "Folder", "Line", "Sample", "Stored", "as_plain", "as_text", "attach", "attached"]
 
 _ATTACHED = "_inbounds_fault"
 
@@ -96,7 +96,7 @@ def attached(carrier: object) -> Fault | None:
     return fault
 
 
-def _json(fault: Fault) -> dict[str, Any]:
+def as_plain(fault: Fault) -> dict[str, Any]:
     """The shape that `records.rs` reads."""
     attribution = fault.attribution
     sample = None
@@ -128,7 +128,7 @@ def _json(fault: Fault) -> dict[str, Any]:
 
 def as_text(fault: Fault) -> str:
     """With a lone surrogate from a file's name replaced, which no UTF-8 reader would take."""
-    return json.dumps(_json(fault), ensure_ascii=False).encode("utf-8", "replace").decode()
+    return json.dumps(as_plain(fault), ensure_ascii=False).encode("utf-8", "replace").decode()
 
 
 class Folder:
@@ -139,11 +139,14 @@ class Folder:
 
     def write(self, kind: str, fault: Fault, label: object = "") -> None:
         """Replaces this process's record of the same kind and label."""
+        self.write_plain(kind, as_plain(fault), label)
+
+    def write_plain(self, kind: str, plain: dict[str, Any], label: object = "") -> None:
         path = self._own_file(kind, label)
         try:
             # The process may be killed at any moment, and half a record is of no use.
             with open(path + ".part", "wb") as file:
-                file.write(as_text(fault).encode())
+                file.write(json.dumps(plain, ensure_ascii=False).encode("utf-8", "replace"))
             os.replace(path + ".part", path)
         except Exception as error:
             swallow(error, "write a record")
@@ -164,10 +167,11 @@ class Folder:
         except OSError as error:
             swallow(error, "remove a record")
 
-    def mark(self, name: str) -> None:
+    def mark(self, name: str, text: str = "") -> None:
         """Note a fact about the whole run. Processes share the file, so workers do not pile them up."""
         try:
-            open(os.path.join(self._path, name), "w").close()
+            with open(os.path.join(self._path, name), "w") as file:
+                file.write(text)
         except OSError as error:
             swallow(error, "write a record")
 

@@ -85,7 +85,7 @@ class Reporter(guard.Listener):
 
     def ending(self, error: BaseException) -> None:
         """Settles the pending fault by the error that ends the process."""
-        chain = _chain(error)
+        chain = causes(error)
         for link in chain:
             fault = record.attached(link)
             if fault is not None:
@@ -135,7 +135,7 @@ class _Tally:
             self._folder.count("unchecked", reason, count)
 
 
-def _chain(error: BaseException | None) -> list[BaseException]:
+def causes(error: BaseException | None) -> list[BaseException]:
     chain: list[BaseException] = []
     while error is not None and len(chain) < LONGEST_CHAIN:
         chain.append(error)

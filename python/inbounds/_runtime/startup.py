@@ -46,8 +46,10 @@ class TorchFinder:
         return spec
 
     def start_guard(self) -> None:
+        records = os.path.join(HERE, "records")
+        is_rehearsal = os.path.exists(os.path.join(records, "rehearse"))
         try:
-            import_module(PACKAGE + ".reporter").start(os.path.join(HERE, "records"))
+            import_module(PACKAGE + (".rehearse" if is_rehearsal else ".reporter")).start(records)
         except Exception as error:
             self.swallow(error, "start the guard")
             print(f"inbounds: the guard could not start, and this process runs without it: {error!r}", file=sys.stderr)

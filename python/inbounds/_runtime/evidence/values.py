@@ -33,16 +33,19 @@ def note(evidence: Evidence, violation: Violation, trace: Trace) -> None:
     evidence.length = _counted_length(violation)
     seen, evidence.whole = _seen(tensor, trace)
     seen.pop(violation.ignored, None)  # type: ignore[arg-type]
-    bad = [value for value in seen if not violation.low <= value < violation.bound]
-
-    evidence.values = _ends(bad, seen, MOST_BAD_VALUES)
-    evidence.seen = _ends(list(seen), seen, MOST_SEEN_VALUES)
-    evidence.distinct = len(seen)
+    count_into(evidence, seen, violation.low, violation.bound)
 
     earlier = () if evidence.whole else ranges.passed(violation)
     evidence.span = (min(chain(seen, earlier)), max(chain(seen, earlier)))
     evidence.classes = _classes(trace)
     _count_samples(evidence, violation, trace.history or [tensor])
+
+
+def count_into(evidence: Evidence, seen: Counter[int], low: int, bound: int) -> None:
+    bad = [value for value in seen if not low <= value < bound]
+    evidence.values = _ends(bad, seen, MOST_BAD_VALUES)
+    evidence.seen = _ends(list(seen), seen, MOST_SEEN_VALUES)
+    evidence.distinct = len(seen)
 
 
 def _is_mask(batch: Tensor) -> bool:

@@ -18,7 +18,7 @@ from torch.utils.data._utils import fetch
 
 from ..patch import Function
 from .files import note_opened
-from .origin import Numbered, Origin, names_files, origin, stored_keys
+from .origin import Numbered, Origin, names_files, origin, plain_index, stored_keys
 
 DEEPEST_WRAPPING = 3
 MOST_FILES_PER_SAMPLE = 6
@@ -118,17 +118,17 @@ def being_fetched() -> Origin | None:
 def datasets_of(fetcher: Any) -> list[Any]:
     """The datasets whose items a fetcher may look up."""
     if isinstance(fetcher, fetch._IterableDatasetFetcher):
-        return list(_inner_datasets(fetcher.dataset, DEEPEST_WRAPPING))
+        return list(inner_datasets(fetcher.dataset))
     return [fetcher.dataset]
 
 
-def _inner_datasets(wrapper: Any, depth: int) -> Iterator[Any]:
+def inner_datasets(wrapper: Any, depth: int = DEEPEST_WRAPPING) -> Iterator[Any]:
     if depth == 0:
         return
 
     for value in getattr(wrapper, "__dict__", {}).values():
         if isinstance(value, data.IterableDataset):
-            yield from _inner_datasets(value, depth - 1)
+            yield from inner_datasets(value, depth - 1)
         elif isinstance(value, data.Dataset):
             yield value
 
@@ -217,7 +217,7 @@ def origins(fetcher: Any, indices: Any, samples: Any) -> Sequence[Origin]:
 
 def _origins_by_index(seen: _Fetch, dataset: Any, indices: Any, samples: Any) -> Sequence[Origin]:
     if not seen.files and not seen.retries and not names_files(dataset, samples):
-        return Numbered(list(map(int, stored_keys(dataset, indices)[: len(samples)])))
+        return Numbered(list(map(plain_index, stored_keys(dataset, indices)[: len(samples)])))
 
     lookups = seen.lookups()
     if len(lookups) != len(samples):

@@ -54,6 +54,13 @@ class Numbered(Sequence[Origin]):
         return Origin(index, None, self.stream, extremes={column[position] for column in self.columns})
 
 
+def plain_index(key: Any) -> int:
+    """A sampler may send switches along with the index, as YOLOX's does."""
+    if isinstance(key, tuple):
+        (key,) = [part for part in key if not isinstance(part, bool)]
+    return int(key)
+
+
 def stored_keys(dataset: Any, indices: Any) -> list[Any]:
     """The indices, as the dataset inside any `Subset`s knows them."""
     while isinstance(dataset, data.Subset):
@@ -83,7 +90,7 @@ def origin(dataset: Any, index: Any, sample: Any, opened: str | None = None, str
     file = _named_file(sample)
     if file is None:
         file = opened or _listed_file(dataset, index)
-    return Origin(int(index), file, stream)
+    return Origin(plain_index(index), file, stream)
 
 
 def _named_file(sample: Any) -> str | None:

@@ -1,0 +1,1 @@
+"""Checks each risky op, and lists every sample behind each fault."""

@@ -1,0 +1,52 @@
+"""Counts all the values that one check is given, so that a fault's cause can be drawn from the whole dataset."""
+
+from __future__ import annotations
+
+from collections import Counter
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from ...evidence.values import count_into
+from ...facts import Evidence
+
+MOST_DENSE = 1 << 18
+MOST_OUTLIERS = 20_000
+
+
+class Histogram:
+    def __init__(self, low: int, bound: int, ignored: int | None) -> None:
+        self.loaders: set[Any] = set()
+        self.latest: frozenset[Any] = frozenset()
+        """The fields that were counted last."""
+        self._low, self._bound, self._ignored = low, bound, ignored
+        self._dense = torch.zeros(min(bound, MOST_DENSE), dtype=torch.long, device="cpu")
+        self._outliers: Counter[int] = Counter()
+
+    def add(self, tensor: Tensor) -> None:
+        values = tensor.reshape(-1).long()
+        if not len(values):
+            return
+
+        least, most = values.aminmax()
+        if least < 0 or most >= len(self._dense):
+            is_dense = (values >= 0) & (values < len(self._dense))
+            if len(self._outliers) < MOST_OUTLIERS:
+                outliers, counts = values[~is_dense].unique(return_counts=True)
+                self._outliers.update(dict(zip(outliers.tolist(), counts.tolist())))
+            values = values[is_dense]
+
+        counts = values.bincount()
+        self._dense[: len(counts)] += counts
+
+    def fill(self, evidence: Evidence) -> None:
+        present = self._dense.nonzero().reshape(-1)
+        seen = self._outliers + Counter(dict(zip(present.tolist(), self._dense[present].tolist())))
+        if self._ignored is not None:
+            seen.pop(self._ignored, None)
+
+        if any(not self._low <= value < self._bound for value in seen):
+            count_into(evidence, seen, self._low, self._bound)
+            evidence.span = (min(seen), max(seen))
+            evidence.whole = self._bound <= MOST_DENSE and all(loader.is_whole for loader in self.loaders)

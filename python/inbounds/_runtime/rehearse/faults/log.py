@@ -1,0 +1,191 @@
+"""The faults of one process: one for each line and bound, with every sample that leads to it."""
+
+from __future__ import annotations
+
+import math
+import sys
+from collections import Counter
+from collections.abc import Hashable
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any
+
+from torch import Tensor
+
+from ... import callers
+from ...ops import Op, Violation
+from ...record import Attribution, Fault, Line
+from ...swallowed import swallow
+from ..data.batch import Field, Handed
+from ..data.loader import Loader
+from ..records import Blamed, Tally, write_fault
+from ..tags import Level, tag_of
+from .blame import culprits
+from .histogram import Histogram
+from .mapped import MappedFiles
+from .naming import Naming
+
+if TYPE_CHECKING:
+    from ..rehearsal import Rehearsal
+
+MOST_SAMPLES = 10_000
+MOST_VALUES = 100
+MOST_WARNINGS = 50
+# Each graph of a dataset may have a bound of its own.
+MOST_BOUNDS_AT_A_LINE = 20
+
+
+@dataclass
+class Entry:
+    fault: Fault
+    basis: str
+    has_stored_counts: bool = False
+    """Whether the guard found the whole column in memory, and has counted its values."""
+    samples: dict[Hashable, Blamed] = field(default_factory=dict)
+    unlisted: int = 0
+    values: Counter[float] = field(default_factory=Counter)
+    steps: int = 0
+    latest_step: int | None = None
+    histogram: Histogram | None = None
+
+    def tally(self) -> Tally:
+        count = len(self.samples) + self.unlisted or self.steps
+        return Tally(count, list(self.samples.values()), list(self.values), self.basis)
+
+
+class Faults:
+    def __init__(self, rehearsal: Rehearsal) -> None:
+        self._rehearsal = rehearsal
+        self._entries: dict[tuple[Line, str, int | None], Entry] = {}
+        self.mapped_files = MappedFiles()
+        self._naming = Naming(rehearsal.session.tracker)
+        self._warned: set[Hashable] = set()
+        self._raised: Entry | None = None
+        """A fault on the CPU, whose error the script may yet catch."""
+
+    def add(self, op: Op, violation: Violation, wrong: Tensor | None, args: Any, kwargs: Any) -> None:
+        site = callers.lines()[-1]
+        alike = [key for key in self._entries if key[:2] == (site, op.name)]
+        key = (site, op.name, violation.bound)
+        if key not in alike and len(alike) >= MOST_BOUNDS_AT_A_LINE:
+            key = alike[-1]
+
+        is_first = key not in self._entries
+        if is_first:
+            entry = self._open(op, violation, args, kwargs)
+            if entry is None:
+                return
+            self._entries[key] = entry
+
+        self._extend(self._entries[key], violation, wrong)
+        if is_first:
+            self._rehearsal.write()
+
+    def may_be_caught(self, op: Op, violation: Violation, wrong: Tensor | None, args: Any, kwargs: Any) -> None:
+        self._raised = self._open(op, violation, args, kwargs)
+        if self._raised is not None:
+            self._extend(self._raised, violation, wrong)
+
+    def went_on(self) -> None:
+        if self._raised is not None and sys.exc_info()[1] is None:
+            self._raised = None
+
+    def failed(self, attached: Fault | None) -> None:
+        """An error is ending the process. `attached` is the fault that it brings from a dataset."""
+        entry = self._raised
+        if attached is not None:
+            entry = Entry(attached, "data", steps=1)
+            entry.values.update([] if attached.value is None else [attached.value])
+            sample, words = attached.attribution.sample, attached.attribution.description
+            if sample is not None:
+                entry.samples[sample.index] = Blamed(sample, words, None, attached.value)
+
+        if entry is not None:
+            self._entries.setdefault((entry.fault.site, entry.fault.op, entry.fault.bound), entry)
+
+    def warn(self, op: Op, args: Any, kwargs: Any) -> None:
+        key = (callers.lines()[-1], op.name)
+        if key in self._warned or len(self._warned) >= MOST_WARNINGS:
+            return
+
+        self._warned.add(key)
+        fault = self._rehearsal.session.check(op, args, kwargs)
+        if fault is not None:
+            self._rehearsal.folder.write("warning", fault, len(self._warned))
+
+    def write(self) -> None:
+        for label, entry in enumerate(list(self._entries.values())):
+            histogram = entry.histogram
+            if histogram is not None and (not entry.has_stored_counts or len(histogram.loaders) > 1):
+                histogram.fill(entry.fault.evidence)
+            write_fault(self._rehearsal.folder, entry.fault, entry.tally(), label)
+
+    def _open(self, op: Op, violation: Violation, args: Any, kwargs: Any) -> Entry | None:
+        fault = self._rehearsal.session.check(op, args, kwargs, always_search=True)
+        if fault is None:
+            return None
+
+        tag = tag_of(violation.tensor)
+        entry = Entry(fault, "model" if tag.level is Level.MODEL else "data", has_stored_counts=fault.evidence.whole)
+        entry.histogram = self._rehearsal.lessons.histogram_of(op.name, violation.bound, tag)
+        return entry
+
+    def _extend(self, entry: Entry, violation: Violation, wrong: Tensor | None) -> None:
+        rehearsal = self._rehearsal
+        if entry.latest_step != rehearsal.steps:
+            entry.latest_step = rehearsal.steps
+            entry.steps += 1
+
+        batches = [source.batch for source in tag_of(violation.tensor).fields if isinstance(source, Field)]
+        for batch in batches or self._candidates():
+            batch.has_fault = True
+        if wrong is None:
+            return
+
+        bad = violation.tensor.detach()[wrong].unique(return_counts=True)
+        for value, count in zip(*(part[:MOST_VALUES].tolist() for part in bad)):
+            if math.isfinite(value) and (value in entry.values or len(entry.values) < MOST_VALUES):
+                entry.values[value] += count
+
+        try:
+            self._find_samples(entry, violation, wrong)
+        except Exception as error:
+            swallow(error, "find the samples")
+
+    def _candidates(self) -> list[Handed]:
+        """The batch that the model has, or else the two latest, of which one may be prefetched."""
+        current = self._rehearsal.step.batch
+        return [current] if current is not None else list(self._rehearsal.recent)[:-3:-1]
+
+    def _find_samples(self, entry: Entry, violation: Violation, wrong: Tensor) -> None:
+        candidates = self._candidates()
+        found = culprits(violation, wrong, candidates)
+        if not found and not self._rehearsal.step.has_loader:
+            found = list(self.mapped_files.culprits(violation))
+
+        for culprit in found:
+            loader = None if culprit.batch is None else culprit.batch.loader
+            key = (loader, culprit.origin.stream if loader else culprit.origin.file, culprit.origin.index)
+            if key not in entry.samples and len(entry.samples) < MOST_SAMPLES:
+                self._list(entry, key, self._naming.name(culprit), loader, culprit.value)
+            elif key not in entry.samples and culprit.batch is not None:
+                entry.unlisted += culprit.batch.is_first_draw
+
+        if not found and entry.basis == "data":
+            loader = candidates[0].loader if candidates else None
+            for attribution, value in self._naming.search(violation, wrong):
+                self._list(entry, (loader, None, attribution.sample), attribution, loader, value)
+
+    def _list(
+        self, entry: Entry, key: Hashable, attribution: Attribution, loader: Loader | None, value: float | None
+    ) -> None:
+        if attribution.sample is None or key in entry.samples:
+            return
+
+        # The tags know better than the guard's search which sample came first.
+        if not entry.samples and entry.fault.attribution.sample != attribution.sample:
+            first = entry.fault.attribution
+            entry.fault.attribution = replace(attribution, step=first.step, batch=first.batch)
+
+        name = None if loader is None else f"{loader.site.path}:{loader.site.line}"
+        entry.samples[key] = Blamed(attribution.sample, attribution.description, name, value)
+        self._rehearsal.progressed()

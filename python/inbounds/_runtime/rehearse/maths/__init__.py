@@ -1,0 +1,1 @@
+"""Runs the script's index arithmetic, and skips its heavy maths."""

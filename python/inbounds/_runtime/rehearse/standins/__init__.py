@@ -1,0 +1,1 @@
+"""Lets a script that was written for GPUs run on the CPU."""

@@ -1,0 +1,300 @@
+"""A rehearsal finds every bad sample in few steps, and is honest about what it has read."""
+
+# ruff: noqa: F811
+import pytest
+from rehearsing import rehearse  # noqa: F401
+
+
+@pytest.mark.parametrize("workers", [0, 2])
+def test_a_sweep_lists_every_bad_sample_and_counts_all_values(rehearse, workers):
+    outcome = rehearse(f"""
+        class Computed(Dataset):
+            __len__ = lambda self: 2000
+            __getitem__ = lambda self, i: (torch.ones(4), {{3: 7, 1500: 5, 1501: -1, 1999: 5}}.get(i, i % 5))
+
+        model = nn.Linear(4, 5).cuda()
+        for x, y in DataLoader(Computed(), 20, shuffle=True, num_workers={workers}):
+            step(model, x, y)
+    """)
+    assert outcome.bad_samples() == [3, 1500, 1501, 1999]
+    assert outcome.coverage == [(2000, 2000, True)] and outcome.progress["steps"] < 15
+
+    (fault,) = outcome.faults
+    assert (fault["count"], sorted(fault["values"])) == (4, [-1, 5, 7])
+    assert fault["evidence"]["whole"] and sum(count for _, count in fault["evidence"]["seen"]) == 2000
+
+
+# In each, the bad sample holds no value beyond those that have passed.
+HIDDEN = {
+    "a hole in a lookup table": ("ids[390, 0] = 4; ids[:390, 0] = torch.arange(390) % 2 * 9", "holed[ids[:, 0]]"),
+    "a sum of two fields": ("ids[390, 0] = other[390] = 5; ids[0, 0] = other[1] = 5", "ids[:, 0] + other"),
+    "a sum of two columns": ("ids[390] = 5; ids[0, 0] = ids[1, 1] = 5", "ids.sum(1)"),
+    "a value that another column may hold": ("ids[390, 0] = ids[:, 1] = 30", "(wide(ids[:, 1]), ids[:, 0])[1]"),
+    "a value that a mask usually hides": ("ids[:, 0] = 30; other[390] = 1", "ids[:, 0][other > 0]"),
+    "a value that goes through Python": ("ids[390, 0] = 30", "torch.tensor(ids[:, 0].tolist())"),
+}
+
+
+@pytest.mark.parametrize("case", HIDDEN)
+def test_a_sweep_misses_nothing(rehearse, case):
+    plant, index = HIDDEN[case]
+    outcome = rehearse(f"""
+        ids, other = torch.zeros(400, 2, dtype=torch.long), torch.zeros(400, dtype=torch.long)
+        {plant}
+        holed = torch.tensor([0, 1, 2, 3, -1, 4, 5, 6, 7, 8]).cuda()
+        table, wide = nn.Embedding(10, 2).cuda(), nn.Embedding(50, 2).cuda()
+        for ids, other in DataLoader(TensorDataset(ids, other), 8):
+            ids, other = ids.cuda(), other.cuda()
+            table({index}).sum().backward()
+    """)
+    assert outcome.bad_samples() == [390]
+
+
+def test_a_bound_that_follows_the_batch_is_left_to_the_model(rehearse):
+    outcome = rehearse("""
+        graphs = [{"x": torch.rand(3 if index == 50 else 9, 2), "edges": torch.tensor([0, 5])} for index in range(60)]
+        model = nn.Linear(2, 2).cuda()
+        for graph in DataLoader(graphs, 1, collate_fn=lambda batch: batch[0]):
+            model(graph["x"].cuda())[graph["edges"].cuda()].sum().backward()
+    """)
+    assert outcome.bad_samples() == [50]
+
+
+def test_rows_that_collation_sorts_and_pads_are_traced_to_their_samples(rehearse):
+    outcome = rehearse("""
+        texts = [[random.randrange(50) for _ in range(random.randint(3, 9))] for _ in range(300)]
+        for row in (5, 6, 250):
+            texts[row][1] = 53
+        texts[100], texts[200] = [1] * 14, [1] * 13
+
+        def collate(rows):
+            return nn.utils.rnn.pad_sequence([torch.tensor(row) for row in sorted(rows, key=len)], batch_first=True)
+
+        words, places = nn.Embedding(50, 2).cuda(), nn.Embedding(12, 2).cuda()
+        for ids in DataLoader(texts, 10, collate_fn=collate):
+            (words(ids.cuda()) + places(torch.arange(ids.shape[1]))).sum().backward()
+    """)
+    found = {fault["bound"]: sorted(sample["index"] for sample in fault["samples"]) for fault in outcome.faults}
+    assert found == {50: [5, 6, 250], 12: [100, 200]}
+
+
+def test_no_sample_is_blamed_for_padding(rehearse):
+    outcome = rehearse("""
+        collate = lambda rows: nn.utils.rnn.pad_sequence(rows, batch_first=True, padding_value=9)
+        table = nn.Embedding(9, 2).cuda()
+        for ids in DataLoader([torch.arange(2 + index % 3) for index in range(12)], 4, collate_fn=collate):
+            table(ids.cuda()).sum().backward()
+    """)
+    assert [(fault["values"], fault["samples"]) for fault in outcome.faults] == [([9], [])]
+
+
+def test_short_epochs_reach_late_validation_and_a_test_loader_built_afterwards(rehearse):
+    outcome = rehearse("""
+        model = nn.Linear(4, 5).cuda()
+        train, validation = DataLoader(labelled(2000, 5), 20, shuffle=True), DataLoader(labelled(60, 5, {41: 5}), 20)
+
+        def evaluate(loader):
+            for x, y in loader:
+                F.cross_entropy(model(x.cuda()), y.cuda())
+
+        for epoch in range(30):
+            for x, y in train:
+                step(model, x, y)
+            if epoch == 19:
+                evaluate(validation)
+        evaluate(DataLoader(labelled(40, 5, {7: 9}), 20))
+    """)
+    assert outcome.bad_samples() == [7, 41] and outcome.progress["steps"] < 60
+    assert outcome.coverage == [(2000, 2000, True), (60, 60, True), (40, 40, True)]
+
+
+def test_a_pass_that_only_measures_the_data_does_not_count(rehearse):
+    outcome = rehearse("""
+        loader, model = DataLoader(labelled(400, 5, {333: 5}), 20), nn.Linear(4, 5).cuda()
+        print(sum(x.mean() for x, _ in loader))
+        for x, y in loader:
+            step(model, x, y)
+    """)
+    assert outcome.bad_samples() == [333] and outcome.coverage == [(400, 400, True)]
+
+
+def test_a_loss_that_starts_in_a_later_epoch_gets_all_the_data(rehearse):
+    outcome = rehearse("""
+        loader, model = DataLoader(labelled(400, 5, {333: 5}), 20), nn.Linear(4, 5).cuda()
+        for epoch in range(9):
+            for x, y in loader:
+                step(model, x, y) if epoch > 4 else model(x.cuda()).sum().backward()
+    """)
+    assert outcome.bad_samples() == [333]
+
+
+def test_random_augmentations_are_drawn_again(rehearse):
+    outcome = rehearse("""
+        class Shifted(Dataset):
+            __len__ = lambda self: 100
+
+            def __getitem__(self, i):
+                draws[i] += 1
+                return torch.ones(4), 9 if i == 42 and draws[i] == 12 else random.randrange(9)
+
+        draws, model = [0] * 100, nn.Linear(4, 9).cuda()
+        loader = DataLoader(Shifted(), 10)
+        for epoch in range(40):
+            for x, y in loader:
+                step(model, x, y)
+    """)
+    (entry,) = outcome.progress["coverage"]
+    assert outcome.bad_samples() == [42] and entry["random"] and 20 <= entry["passes"] < 30
+
+
+@pytest.mark.parametrize(
+    "options", ["shuffle=True, drop_last=True", "sampler=WeightedRandomSampler(torch.ones(199), 199)"]
+)
+def test_samples_that_a_pass_leaves_out_are_sought_in_the_next(rehearse, options):
+    outcome = rehearse(f"""
+        loader, model = DataLoader(labelled(199, 5), 20, {options}), nn.Linear(4, 5).cuda()
+        for epoch in range(12):
+            for x, y in loader:
+                step(model, x, y)
+    """)
+    assert outcome.is_clean() and outcome.coverage == [(199, 199, True)]
+
+
+@pytest.mark.parametrize(
+    "loop",
+    [
+        "for (x, y), _ in zip(loader, other): step(model, x, y)",
+        "batches, _ = iter(loader), list(other); [step(model, *next(batches)) for _ in range(len(loader))]",
+    ],
+)
+def test_a_loop_that_counts_on_every_batch_gets_them(rehearse, loop):
+    outcome = rehearse(f"""
+        loader, other = DataLoader(labelled(200, 5), 10), DataLoader(labelled(200, 5), 10)
+        model = nn.Linear(4, 5).cuda()
+        for epoch in range(3):
+            {loop}
+    """)
+    assert outcome.is_clean()
+
+
+def test_a_loader_that_is_left_unread_or_unfinished_is_not_whole(rehearse):
+    outcome = rehearse("""
+        train, test = [DataLoader(labelled(size, 5), 10) for size in (100, 30)]
+        for x, y in train:
+            step(nn.Linear(4, 5).cuda(), x, y)
+            break
+    """)
+    assert outcome.coverage == [(10, 100, False), (0, 30, False)]
+
+
+def test_resuming_a_finished_run_is_a_gap(rehearse):
+    outcome = rehearse("""
+        model = nn.Linear(4, 5).cuda()
+        optimizer = torch.optim.SGD(model.parameters(), 0.1)
+        for x, y in DataLoader(labelled(20, 5), 10):
+            model(x.cuda())
+    """)
+    assert "finished run" in outcome.ended_well().progress["gaps"][0]
+
+
+def test_the_scripts_own_error_is_kept_with_the_faults_so_far(rehearse):
+    outcome = rehearse("""
+        import sys
+        try:
+            for x, y in DataLoader(labelled(20, 5, {3: 5}), 10):
+                step(nn.Linear(4, 5).cuda(), x, y)
+                import not_installed
+        except ImportError:
+            sys.exit(1)
+    """)
+    assert outcome.progress["error"]["type"] == "ModuleNotFoundError" and not outcome.progress["error"]["simulated"]
+    assert len(outcome.faults) == 1 and outcome.coverage == [(10, 20, False)]
+
+
+@pytest.mark.parametrize("workers", [0, 1])
+def test_a_fault_in_the_dataset_names_its_sample(rehearse, workers):
+    outcome = rehearse(f"""
+        class Encoded(Dataset):
+            __len__ = lambda self: 9
+            __getitem__ = lambda self, i: F.one_hot(torch.tensor(i), 6)
+
+        list(DataLoader(Encoded(), 3, num_workers={workers}))
+    """)
+    assert [sample["index"] for fault in outcome.faults for sample in fault["samples"]] == [6]
+
+
+IDLE = {"rehearsal.IDLE_STEPS": 30}
+
+
+def test_an_endless_sampler_stops_once_it_has_given_every_sample(rehearse):
+    script = """
+        def forever():
+            while True:
+                yield from torch.randperm(500).tolist()
+
+        model = nn.Linear(4, 5).cuda()
+        for x, y in DataLoader(labelled(500, 5, {499: 5}), 10, sampler=forever()):
+            step(model, x, y)
+    """
+    outcome = rehearse(script, **IDLE)
+    assert outcome.bad_samples() == [499]
+    assert (outcome.progress["ending"], outcome.coverage) == ("enough", [(500, 500, True)])
+
+
+def test_an_endless_stream_is_never_whole(rehearse):
+    script = """
+        class Stream(IterableDataset):
+            def __iter__(self):
+                while True:
+                    yield torch.rand(4), 1
+
+        model = nn.Linear(4, 5).cuda()
+        for x, y in DataLoader(Stream(), 10):
+            step(model, x, y)
+    """
+    outcome = rehearse(script, **IDLE, **{"rehearsal.SECONDS_WITHOUT_AN_END": 0})
+    assert outcome.progress["ending"] == "enough" and not outcome.is_clean()
+
+
+@pytest.mark.parametrize(
+    "batch", ["x[order[at : at + 50]], y[order[at : at + 50]]", "x[at : at + 50], y[at : at + 50]", "shuffled(at)"]
+)
+def test_batches_taken_by_hand_are_traced_to_their_rows(rehearse, batch):
+    script = f"""
+        x, y = (tensor.cuda() for tensor in labelled(3000, 5, {{17: 5, 2900: 6}}).tensors)
+        model = nn.Linear(4, 5).cuda()
+        shuffled = lambda at: (mixed_x[at : at + 50], mixed_y[at : at + 50])
+        while True:
+            order = torch.randperm(3000)
+            if {batch == "shuffled(at)"}:
+                mixed_x, mixed_y = x[order], y[order]
+            for at in range(0, 3000, 50):
+                step(model, *({batch}))
+    """
+    outcome = rehearse(script, **IDLE)
+    assert outcome.bad_samples() == [17, 2900]
+    assert (outcome.coverage, outcome.progress["gaps"]) == ([(3000, 3000, True)], [])
+
+
+def test_windows_drawn_at_random_are_never_clean(rehearse):
+    script = """
+        model = nn.Linear(4, 5).cuda()
+        while True:
+            step(model, torch.rand(8, 4), torch.tensor(random.choices(range(5), k=8)))
+    """
+    assert "no DataLoader" in rehearse(script, **IDLE).ended_well().progress["gaps"][0]
+
+
+def test_a_bad_id_in_a_mapped_file_leads_to_all_the_others(rehearse):
+    outcome = rehearse("""
+        import numpy as np
+        ids = np.random.RandomState(0).randint(0, 90, 5000).astype("uint16")
+        ids[[20, 4000]] = 99
+        ids.tofile("train.bin")
+
+        def window(at):
+            return torch.from_numpy(np.memmap("train.bin", "uint16", "r")[at : at + 32].astype("int64"))
+
+        nn.Embedding(90, 2).cuda()(torch.stack([window(0), window(64)]).cuda()).sum().backward()
+    """)
+    assert outcome.bad_samples() == [20, 4000] and outcome.faults[0]["samples"][0]["file"].endswith("train.bin")
