@@ -154,6 +154,6 @@ class Loader:
 def _length(sized: Any) -> int | None:
     try:
         return len(sized)
-    except Exception:
-        # It is the user's code, and a stream may refuse in any way.
+    except (TypeError, RuntimeError, ValueError, AttributeError, AssertionError, OverflowError):
+        # Streams refuse in all these ways.
         return None

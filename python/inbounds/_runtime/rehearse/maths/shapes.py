@@ -61,7 +61,7 @@ def _infer(func: Any, kind: Kind, args: tuple[Any, ...], kwargs: dict[str, Any])
 
         on_meta = {name: "meta" if name == "device" else _on_meta(value) for name, value in kwargs.items()}
         return _shaped(func(*map(_on_meta, args), **on_meta))
-    except Exception:
+    except (RuntimeError, ValueError, TypeError, IndexError, AssertionError, AttributeError):
         # The op then runs on noise, and raises its own error if it has one.
         return None
 
