@@ -29,7 +29,7 @@ model = nn.Sequential(nn.Embedding(256, 32), nn.Flatten(), nn.Linear(32 * LENGTH
 optimizer = torch.optim.AdamW(model.parameters())
 loader = DataLoader(Tickets(HERE / "tickets.csv"), batch_size=8, shuffle=True)
 
-for _ in range(100):
+for _ in range(10):
     for text, team in loader:
         loss = nn.functional.cross_entropy(model(text.cuda()), team.cuda())
         optimizer.zero_grad()

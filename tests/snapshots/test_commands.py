@@ -1,4 +1,4 @@
-"""Help, usage errors, `init`, `rule`, the formats of `check`, and the README's example."""
+"""Help, usage errors, `init`, `rule`, the formats of `check`, and the manual's example."""
 
 import re
 import shutil
@@ -42,10 +42,10 @@ def without_version(terminal):
     return terminal.transcript.replace(version, "<version>")
 
 
-def test_the_readme_shows_real_output(project, terminal):
+def test_the_manual_shows_real_output(project, terminal):
     shutil.copytree(ROOT / "examples/rtdetr", project.path("examples/rtdetr"))
-    example = re.search(r"```text\n(.*?)```", (ROOT / "README.md").read_text(encoding="utf-8"), re.DOTALL)
-    assert terminal.execute("check examples/rtdetr").stdout == example[1]
+    examples = re.findall(r"```text\n(.*?)```", (ROOT / "docs/check.md").read_text(encoding="utf-8"), re.DOTALL)
+    assert terminal.execute("check examples/rtdetr").stdout in examples
 
 
 def test_help(terminal, snapshot):

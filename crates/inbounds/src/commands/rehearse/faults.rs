@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Number, Value};
 
 use crate::commands::run::Fault;
+use crate::finding::Place;
 use crate::util::paths;
 
 pub struct Group {
@@ -57,6 +58,11 @@ impl BadSample {
         })
     }
 
+    pub fn is_at(&self, place: &Place) -> bool {
+        let line = place.excerpt.as_ref().map(|excerpt| excerpt.line);
+        self.line == line && self.file.as_ref().is_some_and(|file| paths::same(file.as_ref(), &place.path))
+    }
+
     fn identity(&self) -> (Option<String>, i64, Option<String>) {
         (self.loader.clone(), self.index, self.file.clone())
     }
@@ -90,6 +96,11 @@ impl Group {
         self.samples.append(&mut other.samples);
 
         let (ours, theirs) = (&mut self.first.evidence, other.first.evidence);
+        if ours.seen == theirs.seen {
+            // Each rank has counted the whole dataset, and not only its part.
+            return;
+        }
+
         merge_counts(&mut ours.values, theirs.values, combine);
         merge_counts(&mut ours.seen, theirs.seen, combine);
         ours.distinct = ours.distinct.max(theirs.distinct).max(ours.seen.len() as u64);

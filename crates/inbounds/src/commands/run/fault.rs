@@ -101,7 +101,8 @@ impl Fault {
 
         // Only the first few are shown, and the user's own lines say more than a library's.
         let setting = facts.setting.iter().flat_map(|setting| setting.places(self.bound.unwrap_or_default()));
-        finding.related.extend(setting.filter(|place| Some(place) != finding.locations.first()));
+        let shown = finding.locations.first().map(|place| (&place.path, &place.excerpt));
+        finding.related.extend(setting.filter(|place| Some((&place.path, &place.excerpt)) != shown));
         finding.related.extend(self.stored.as_ref().and_then(Stored::place));
         finding.related.extend(self.through.iter().filter_map(|line| line.place("by way of this line")));
         finding.limit = self.limit();

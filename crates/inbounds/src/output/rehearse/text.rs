@@ -30,6 +30,7 @@ fn fault(group: &Group) -> String {
     if let Some(runtime) = &mut finding.runtime {
         runtime.sample = None;
     }
+    finding.related.retain(|place| !samples.iter().any(|sample| sample.is_at(place)));
     let mut text = terminal::finding(&finding);
 
     let shown = &samples[..samples.len().min(SAMPLES_SHOWN)];
