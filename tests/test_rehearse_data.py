@@ -241,6 +241,27 @@ def test_an_endless_sampler_stops_once_it_has_given_every_sample(rehearse):
     assert (outcome.progress["ending"], outcome.coverage) == ("enough", [(500, 500, True)])
 
 
+def test_an_endless_stream_around_a_dataset_is_whole_once_it_has_given_every_sample(rehearse):
+    script = """
+        class Endless(IterableDataset):
+            def __init__(self, dataset):
+                self.dataset = dataset
+
+            def __len__(self):
+                raise TypeError("the sampler has no length")
+
+            def __iter__(self):
+                while True:
+                    yield from (self.dataset[index] for index in torch.randperm(90).tolist())
+
+        model = nn.Linear(4, 5).cuda()
+        for x, y in DataLoader(Endless(labelled(90, 5, {71: 5})), 10):
+            step(model, x, y)
+    """
+    outcome = rehearse(script, **IDLE)
+    assert outcome.bad_samples() == [71] and outcome.coverage == [(90, 90, True)]
+
+
 def test_an_endless_stream_is_never_whole(rehearse):
     script = """
         class Stream(IterableDataset):

@@ -7,8 +7,8 @@ import sys
 from rehearsing import PRELUDE, rehearse  # noqa: F401
 
 
-def test_lightning_validates_after_a_short_epoch(rehearse):
-    outcome = rehearse("""
+def test_lightning_validates_after_a_short_epoch_and_goes_on_to_what_follows(rehearse):
+    script = """
         import lightning as L
 
         class Classifier(L.LightningModule):
@@ -32,10 +32,13 @@ def test_lightning_validates_after_a_short_epoch(rehearse):
                 return DataLoader(labelled(100, 5, {88: 5}), 20)
 
         options = {"accelerator": "gpu", "devices": 4, "strategy": "ddp", "precision": "16-mixed", "logger": False}
-        L.Trainer(max_epochs=4, check_val_every_n_epoch=3, **options).fit(Classifier())
-    """)
-    assert outcome.bad_samples() == [88, 1777] and outcome.progress["steps"] < 40
-    assert sorted(outcome.coverage) == [(100, 100, True), (2000, 2000, True)]
+        trainer = L.Trainer(max_epochs=9999, check_val_every_n_epoch=3, enable_progress_bar=False, **options)
+        trainer.fit(Classifier())
+        trainer.validate(Classifier(), DataLoader(labelled(40, 5, {31: 5}), 20))
+    """
+    outcome = rehearse(script, **{"rehearsal.IDLE_STEPS": 40})
+    assert outcome.bad_samples() == [31, 88, 1777] and outcome.progress["steps"] < 80
+    assert sorted(outcome.coverage) == [(40, 40, True), (100, 100, True), (2000, 2000, True)]
 
 
 def test_the_trainer_evaluates_although_it_never_reaches_that_step(rehearse):

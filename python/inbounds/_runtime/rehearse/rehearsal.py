@@ -89,8 +89,12 @@ class Rehearsal:
         if self.backward_passes % STEPS_BETWEEN_VOTES == 0 and self.ranks.agree(self._has_had_enough()):
             ending.stop(self)
 
-    def _has_had_enough(self) -> bool:
-        patience = PATIENCE if self.loaders.unread() else 1
+    def will_soon_stop(self) -> bool:
+        """An adapter then ends the training itself, so that what follows it still runs. All ranks must ask together."""
+        return self.ranks.agree(self._has_had_enough(0.25))
+
+    def _has_had_enough(self, share: float = 1.0) -> bool:
+        patience = share * (PATIENCE if self.loaders.unread() else 1)
         is_idle_for_long = time.monotonic() > self._progressed_at + IDLE_SECONDS * patience
         return self._idle_steps > IDLE_STEPS * patience or is_idle_for_long
 

@@ -43,7 +43,8 @@ def innermost(dataset: Any, index: int) -> tuple[Any, int]:
 
 
 def of_dataset(dataset: Any) -> list[Column]:
-    if not hasattr(type(dataset), "__len__"):
+    # An index into the dataset that a stream wraps says nothing of the stream, whose length may not even exist.
+    if not hasattr(type(dataset), "__len__") or isinstance(dataset, data.IterableDataset):
         return []
 
     columns = list(of_value("", dataset, len(dataset)))

@@ -18,6 +18,7 @@ from torch.utils.data._utils import fetch
 from ... import callers
 from ...patch import Function, patch
 from ...samples import lookups
+from . import frames
 from .loader import Loader
 from .passes import Pass
 
@@ -27,7 +28,6 @@ if TYPE_CHECKING:
 # A script may build a loader in every epoch, and knowing one again keeps its dataset alive.
 MOST_RECOGNISED = 16
 
-_REBUILDERS = ("accelerate", "lightning", "pytorch_lightning", "lightning_fabric")
 _PASS = "_inbounds_pass"
 
 
@@ -67,7 +67,7 @@ class Loaders:
         def build(built: Any, *args: Any, **kwargs: Any) -> None:
             run(built, *args, **kwargs)
             if not _is_part_of_a_dataset():
-                self._know(built, is_rebuilt=_package_calling(sys._getframe(1)) in _REBUILDERS)
+                self._know(built, is_rebuilt=frames.is_rebuilding(sys._getframe(1)))
 
         return build
 
@@ -94,11 +94,11 @@ class Loaders:
         return loader
 
     def _original_of(self, built: Any) -> Loader | None:
-        """A framework wraps the script's loader in one of its own, which is then read in its place."""
+        """The script's loader, which the framework that is rebuilding it still holds."""
         datasets = (id(built.dataset), id(getattr(built.dataset, "dataset", None)))
         caller: FrameType | None = sys._getframe()
         while caller is not None:
-            for value in caller.f_locals.values() if _package_of(caller) in _REBUILDERS else ():
+            for value in caller.f_locals.values() if frames.package_of(caller) in frames.REBUILDERS else ():
                 if isinstance(value, data.DataLoader) and value in self._of and id(value.dataset) in datasets:
                     return self._of[value]
             caller = caller.f_back
@@ -118,25 +118,6 @@ def _is_part_of_a_dataset() -> bool:
     return lookups.is_fetching() or data.get_worker_info() is not None
 
 
-def _package_of(frame: FrameType) -> str:
-    return str(frame.f_globals.get("__name__", "")).partition(".")[0]
-
-
-def _outside_pytorch(frame: FrameType) -> FrameType:
-    ours = __name__.partition(".")[0]
-    while frame.f_back is not None and _package_of(frame) in ("torch", "torchdata", ours):
-        frame = frame.f_back
-    return frame
-
-
-def _package_calling(frame: FrameType) -> str:
-    """Lightning wraps the constructor of every loader, also while the script builds its own."""
-    frame = _outside_pytorch(frame)
-    while frame.f_back is not None and frame.f_code.co_name in ("wrapper", "__init__"):
-        frame = _outside_pytorch(frame.f_back)
-    return _package_of(frame)
-
-
 def _choosing(run: Function) -> Function:
     def next_index(iterator: Any) -> Any:
         current: Pass | None = getattr(iterator, _PASS, None)
@@ -150,7 +131,7 @@ def _handing(run: Function) -> Function:
         current: Pass | None = getattr(iterator, _PASS, None)
         if current is None:
             return run(iterator)
-        return current.next_batch(partial(run, iterator), _outside_pytorch(sys._getframe(1)))
+        return current.next_batch(partial(run, iterator), frames.outside_pytorch(sys._getframe(1)))
 
     return next_batch
 

@@ -2,18 +2,18 @@
 
 from __future__ import annotations
 
-import dis
 import time
 from collections import deque
 from types import FrameType
 from typing import TYPE_CHECKING, Any, Callable
 
 from ...samples import notes as transit
-from ...samples.origin import plain_index
 from ...swallowed import swallow
 from ..tags import unobserved
 from .batch import Contents
+from .frames import counts_batches
 from .loader import REDRAWS, Loader
+from .seeking import Seeker, positions
 from .sweep import STEPS_TO_LEARN
 
 if TYPE_CHECKING:
@@ -30,11 +30,7 @@ SECONDS_BEFORE_SWEEPING = 10.0
 SECONDS_BEFORE_SHORTENING = 30.0
 
 SAMPLES_IN_A_SHORT_PASS = 16
-FRUITLESS_ROUNDS = 5
-FRUITLESS_ROUNDS_WITH_REPLACEMENT = 50
 SECONDS_BETWEEN_STEPS = 5.0
-
-_EXPECTING_ANY_LENGTH = ("accelerate", "lightning", "pytorch_lightning", "torchdata", "transformers")
 
 
 class Pass:
@@ -44,49 +40,23 @@ class Pass:
         self._loader = loader
         self._indices: deque[Any] = deque()
         """Of the batches that have been asked of the workers."""
-        self._asked = self._taken = self._handed = self._samples = 0
+
+        self._taken = self._handed = self._samples = 0
         self._unspared: list[tuple[int, list[int] | None]] | None = []
         """The first few batches, which still count if the loader's coverage starts again."""
         self._restarts = loader.restarts
         self._is_partial = False
+        """Whether the coverage started again too late for this pass to count."""
         self._is_counted = False
-        self._is_filtered = loader.passes > 0 and not loader.wants_whole_pass() and self._may_seek()
-        self._queued: set[int] = set()
+        self._seeker = Seeker(loader) if Seeker.is_needed(loader) else None
+
         self._left_at: float | None = None
         self._backward_passes = rehearsal.backward_passes
 
-    def _may_seek(self) -> bool:
-        loader = self._loader
-        return loader.wants_missing() and loader.is_training and not loader.is_endless and not loader.counts_batches
-
     def next_indices(self, iterator: Any, draw: Callable[[], Any]) -> Any:
-        indices = self._seek(iterator, draw) if self._is_filtered and self._asked else draw()
-        self._asked += 1
+        indices = draw() if self._seeker is None else self._seeker.next_indices(iterator, draw)
         self._indices.append(indices if iterator._auto_collation else [indices])
         return indices
-
-    def _seek(self, iterator: Any, draw: Callable[[], Any]) -> Any:
-        """The next batch to hold an unseen sample. The sampler is cheap, so it is asked again and again."""
-        loader = self._loader
-        if not loader.wants_missing() or self._asked >= (loader.batches or 0):
-            raise StopIteration
-
-        for _ in range(FRUITLESS_ROUNDS_WITH_REPLACEMENT if loader.has_replacement else FRUITLESS_ROUNDS):
-            for _ in range(loader.batches or 0):
-                try:
-                    indices = draw()
-                except StopIteration:
-                    iterator._sampler_iter = iter(iterator._index_sampler)
-                    break
-
-                positions = _positions(indices if iterator._auto_collation else [indices]) or []
-                unseen = {at for at in positions if at not in loader.seen} - self._queued
-                if unseen:
-                    self._queued |= unseen
-                    return indices
-
-        loader.is_exhausted, self._asked = True, loader.batches or 0
-        raise StopIteration
 
     def next_batch(self, load: Callable[[], Any], consumer: FrameType) -> Any:
         rehearsal, loader = self._rehearsal, self._loader
@@ -122,7 +92,7 @@ class Pass:
 
     def _complete(self) -> None:
         loader, self._is_counted = self._loader, True
-        if self._is_filtered or self._is_partial:
+        if self._seeker is not None or self._is_partial:
             return
 
         loader.is_sharded = self._rehearsal.ranks.are_several and self._samples < (loader.size or self._samples + 1)
@@ -132,7 +102,7 @@ class Pass:
         rehearsal, loader = self._rehearsal, self._loader
         loader.is_read = rehearsal.step.has_loader = True
         if self._handed <= 1:
-            loader.counts_batches = _counts_batches(consumer)
+            loader.counts_batches = counts_batches(consumer)
         if self._left_at is not None:
             elapsed = time.monotonic() - self._left_at
             # The first steps import and warm up.
@@ -215,7 +185,7 @@ class Pass:
             is_indexed = loader.inner_size is not None and len(origins) > 0 and origins[0].stream is None
             samples, indices = len(origins) or 1, [each.index for each in origins] if is_indexed else None
         else:
-            samples, indices = len(asked), _positions(asked)
+            samples, indices = len(asked), positions(asked)
 
         was_covered = loader.is_covered()
         loader.count(samples, indices)
@@ -257,24 +227,3 @@ class Pass:
         remaining = passes * (loader.batches or 2 * self._taken) - self._taken
         worth = SECONDS_WORTH_SWEEPING if loader.is_training else SECONDS_WORTH_SWEEPING_EVALUATION
         return remaining * loader.step_seconds / loader.handed > worth
-
-
-def _positions(indices: Any) -> list[int] | None:
-    """None unless each index names one sample of the dataset."""
-    try:
-        positions = list(map(plain_index, indices))
-    except (TypeError, ValueError):
-        return None
-    return positions if min(positions, default=0) >= 0 else None
-
-
-def _counts_batches(consumer: FrameType) -> bool:
-    """A loop such as `for _ in range(len(loader)): next(batches)` must get as many as the loader promised."""
-    if consumer.f_globals.get("__name__", "").partition(".")[0] in _EXPECTING_ANY_LENGTH:
-        return False
-
-    return not _is_looping(consumer) and "StopIteration" not in consumer.f_code.co_names
-
-
-def _is_looping(frame: FrameType) -> bool:
-    return dis.opname[frame.f_code.co_code[frame.f_lasti]] in ("FOR_ITER", "SEND", "YIELD_FROM")

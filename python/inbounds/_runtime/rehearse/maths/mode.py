@@ -9,16 +9,14 @@ import torch
 from torch import Tensor
 from torch.utils._python_dispatch import TorchDispatchMode
 
-from ..tags import PLAIN, SIMULATED, Level, Tag, is_simulated, put, tag_of
-from . import shapes
+from ..tags import PLAIN, Level, Tag, put, tag_of
+from . import skipping
 from .flow import result_tag, tensors_in
-from .hollow import LARGE, POOL, filled, hollow, is_inexact, solid
+from .hollow import filled, solid
 from .kinds import Kind, kind_of
 
 if TYPE_CHECKING:
     from ..rehearsal import Rehearsal
-
-_NOT_SKIPPED = object()
 
 
 class SkippingMaths(TorchDispatchMode):  # type: ignore[misc]
@@ -80,20 +78,20 @@ class SkippingMaths(TorchDispatchMode):  # type: ignore[misc]
     def _compute(self, func: Any, kind: Kind, args: Any, kwargs: dict[str, Any], tensors: list[Tensor]) -> Any:
         tags = [tag_of(tensor) for tensor in tensors]
         if kind.is_collective:
-            return _communicate(func, args, kwargs, tensors)
+            return skipping.communicate(func, args, kwargs, tensors)
         if kind.name == "_local_scalar_dense":
             return self._item(tensors[0], tags[0])
 
         written = tensors_in(args[at] if at < len(args) else kwargs.get(name) for at, name in kind.written)
-        if written and _is_write_skipped(written, tags):
-            return _written_results(func, kind, written)
+        if written and skipping.is_write_skipped(written, tags):
+            return skipping.written_results(func, kind, written)
 
         is_worth_skipping = any(tag.hollow for tag in tags)
         if kind.is_heavy:
             is_worth_skipping = self._is_heavy_skipped(kind, tensors, tags) or is_worth_skipping
         if is_worth_skipping and not written:
-            skipped = _skip(func, kind, args, kwargs, tensors, tags)
-            if skipped is not _NOT_SKIPPED:
+            skipped = skipping.skip(func, kind, args, kwargs, tensors)
+            if skipped is not None:
                 return skipped
 
         tag = result_tag(kind, args, tags)
@@ -130,12 +128,7 @@ class SkippingMaths(TorchDispatchMode):  # type: ignore[misc]
 
             self._rehearsal.lessons.reached_model(tag)
             # The mask of an attention rightly holds infinities.
-            if (
-                at < 2
-                and not tag.poisoned
-                and tensor.is_floating_point()
-                and not tensor.sum(dtype=torch.float32).isfinite()
-            ):
+            if at < 2 and not tag.poisoned and _is_spoilt(tensor):
                 tags[at] = tag._replace(poisoned=True)
 
         is_poisoned = any(tag.poisoned for tag in tags)
@@ -149,51 +142,8 @@ class SkippingMaths(TorchDispatchMode):  # type: ignore[misc]
         return True
 
 
-def _skip(func: Any, kind: Kind, args: Any, kwargs: dict[str, Any], tensors: list[Tensor], tags: list[Tag]) -> Any:
-    """Results in the op's place, unless it is small or they are such as an index is made of."""
-    if kind.name == "empty_like" and kwargs.get("dtype") is None:
-        return hollow(tensors[0].shape, tensors[0].dtype)
-
-    inputs = max(tensor.numel() for tensor in (tensors[1:] if kind.name == "embedding" else tensors))
-    if inputs < LARGE and not kind.is_heavy and not kind.is_pointwise:
-        return _NOT_SKIPPED
-
-    shaped = shapes.results(func, kind, args, kwargs)
-    if shaped is None:
-        return _NOT_SKIPPED
-
-    outputs = shapes.largest(shaped)
-    if kind.reads_no_values and outputs < POOL:
-        return _NOT_SKIPPED
-    if max(inputs, outputs) < LARGE:
-        return _NOT_SKIPPED
-
-    # The places of the largest values may be any, and 0 is always valid.
-    is_search = kind.name.startswith("max_pool") or (inputs > POOL and kind.name in ("argmax", "argmin", "max", "min"))
-    return shapes.stand_ins(shaped) if is_search or shapes.are_inexact(shaped) else _NOT_SKIPPED
-
-
-def _is_write_skipped(written: list[Tensor], tags: list[Tag]) -> bool:
-    """Nothing is written into a hollow tensor, and no noise into a weight, which a real step may need."""
-    if not any(tag.level is Level.SIMULATED for tag in tags):
-        return False
-
-    targets = [tag_of(tensor) for tensor in written]
-    if any(tag.hollow or tag.weight for tag in targets):
-        return True
-    if not all(is_inexact(tensor.dtype) and tensor.numel() >= POOL for tensor in written):
-        return False
-
-    for tensor in written:
-        put(tensor, SIMULATED)
-    return True
-
-
-def _written_results(func: Any, kind: Kind, written: list[Tensor]) -> Any:
-    count = len(func._schema.returns)
-    if count == 0:
-        return None
-    return written[0] if count == 1 else tuple(written[:count])
+def _is_spoilt(tensor: Tensor) -> bool:
+    return bool(tensor.is_floating_point() and not tensor.sum(dtype=torch.float32).isfinite())
 
 
 def _tag_results(kind: Kind, results: list[Tensor], tag: Tag, *, is_write: bool) -> None:
@@ -207,22 +157,3 @@ def _tag_results(kind: Kind, results: list[Tensor], tag: Tag, *, is_write: bool)
         if tag.level is Level.SIMULATED and kind.is_partial and result.is_floating_point() and not result.is_sparse:
             result.nan_to_num_(0.5, 1.0, -1.0)
         put(result, tag)
-
-
-def _communicate(func: Any, args: Any, kwargs: dict[str, Any], tensors: list[Tensor]) -> Any:
-    """Other ranks are waiting, so a collective always runs, and on memory that it may write to."""
-    if not any(map(is_simulated, tensors)):
-        return func(*args, **kwargs)
-
-    def sendable(value: Any) -> Any:
-        if isinstance(value, list):
-            return [sendable(item) for item in value]
-        if not isinstance(value, Tensor):
-            return value
-
-        tag = tag_of(value)
-        if not tag.hollow and not tag.weight:
-            put(value, SIMULATED)
-        return solid(value) if tag.hollow else value
-
-    return func(*map(sendable, args), **kwargs)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import sys
+from abc import ABCMeta
 from collections import defaultdict
 from contextlib import ExitStack, nullcontext
 from types import SimpleNamespace
@@ -88,6 +89,11 @@ def install(undo: ExitStack) -> None:
     patch(undo, torch.Tensor, "record_stream", _answering(None))
     patch(undo, cuda, "stream", _answering(nullcontext()))
     patch(undo, cuda, "get_rng_state", lambda run: lambda *args, **kwargs: torch.get_rng_state())
+
+    # In torch 2.4 and 2.5, the compiler cannot be imported unless these have its base classes.
+    for base in (*cuda.Stream.__mro__, *cuda.Event.__mro__):
+        if base.__module__ == "torch._streambase" and isinstance(base, ABCMeta):
+            base.register(Idle)
 
     cuda.Stream = cuda.Event = cuda.device = cuda.device_of = Idle
     for name in _TENSOR_TYPES:

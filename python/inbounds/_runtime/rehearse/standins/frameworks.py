@@ -82,7 +82,12 @@ def _lightning_validation(rehearsal: Rehearsal, undo: ExitStack, module: ModuleT
 
             progress, trainer = loop.batch_progress, loop.trainer
             was_cut_short = fetcher.done and 0 < progress.current.ready < trainer.num_training_batches < float("inf")
-            if was_cut_short and loop._should_check_val_epoch():
+            is_last = rehearsal.will_soon_stop()
+            if is_last:
+                trainer.should_stop, trainer.fit_loop.min_epochs, loop.min_steps = True, None, None
+
+            is_due = was_cut_short and loop._should_check_val_epoch()
+            if is_due or (is_last and trainer.enable_validation):
                 trainer.validating = True
                 loop.val_loop.run()
                 trainer.training = True
