@@ -108,6 +108,21 @@ def test_short_epochs_reach_late_validation_and_a_test_loader_built_afterwards(r
     assert outcome.coverage == [(2000, 2000, True), (60, 60, True), (40, 40, True)]
 
 
+@pytest.mark.parametrize("failure", ["assert seen == 100", "assert epoch < 3"])
+def test_an_error_is_excused_only_after_the_first_short_evaluation(rehearse, failure):
+    script = f"""
+        model = nn.Linear(4, 5).cuda()
+        train, validation = DataLoader(labelled(40, 5), 20), DataLoader(labelled(100, 5), 20)
+        for epoch in range(4):
+            for x, y in train:
+                step(model, x, y)
+            seen = sum(len(model(x.cuda())) for x, _ in validation)
+            {failure}
+    """
+    outcome = rehearse(script, **{"data.passes.SECONDS_OF_REPEATED_EVALUATION": 0})
+    assert outcome.progress["ending"] == ("enough" if "seen" in failure else "error")
+
+
 def test_a_pass_that_only_measures_the_data_does_not_count(rehearse):
     outcome = rehearse("""
         loader, model = DataLoader(labelled(400, 5, {333: 5}), 20), nn.Linear(4, 5).cuda()

@@ -21,6 +21,8 @@ from .tags import unobserved
 if TYPE_CHECKING:
     from .rehearsal import Rehearsal
 
+_ERRORS_OF_METRICS = (AssertionError, IndexError, KeyError, RuntimeError, ValueError)
+
 
 def install(rehearsal: Rehearsal, undo: ExitStack) -> None:
     def noting_error(run: Function) -> Function:
@@ -70,6 +72,7 @@ def stop(rehearsal: Rehearsal) -> NoReturn:
 
 def _fail(rehearsal: Rehearsal, error: BaseException) -> None:
     if _follows_short_evaluation(rehearsal, error):
+        rehearsal.excused = type(error).__name__
         stop(rehearsal)
 
     try:
@@ -83,13 +86,13 @@ def _fail(rehearsal: Rehearsal, error: BaseException) -> None:
 
 
 def _follows_short_evaluation(rehearsal: Rehearsal, error: BaseException) -> bool:
-    """Metrics may count on every sample. They have had them all before, so this error is the rehearsal's own."""
-    if not rehearsal.recent or rehearsal.ending is not None or isinstance(error, (ImportError, OSError, NameError)):
+    """Metrics may count on every sample. They have had them all before, and fail the first time that they do not."""
+    if not rehearsal.recent or rehearsal.ending is not None or type(error) not in _ERRORS_OF_METRICS:
         return False
 
     latest = rehearsal.recent[-1].loader
     are_whole = all(loader.is_whole for loader in rehearsal.loaders.that_count())
-    return isinstance(error, Exception) and latest.was_shortened and not latest.is_training and are_whole
+    return latest.short_passes == 1 and not latest.is_training and are_whole
 
 
 def _finish(rehearsal: Rehearsal) -> None:

@@ -57,6 +57,8 @@ class Rehearsal:
 
         self.ending: str | None = None
         self.error: BaseException | None = None
+        self.excused: str | None = None
+        """The type of an error that was taken for the rehearsal's own."""
         self._process: int | None = None
         self._next_write = 0.0
         self._began = self._progressed_at = time.monotonic()

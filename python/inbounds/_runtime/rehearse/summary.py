@@ -66,13 +66,17 @@ def _gaps(rehearsal: Rehearsal) -> list[str]:
 
 def _assumptions(rehearsal: Rehearsal, loaders: list[Loader]) -> list[str]:
     sentences = []
+    if rehearsal.excused is not None:
+        sentences.append(
+            f"The script's {rehearsal.excused} after a shortened evaluation was put down to the shortening."
+        )
     if rehearsal.ending == "enough":
         sentences.append("The script was stopped once its steps brought nothing new, so what follows them did not run.")
     if any(loader.skipped for loader in loaders):
         sentences.append(
             "Batches whose indices had all passed the model's checks before were not run through it again."
         )
-    if any(loader.skipped or loader.was_shortened for loader in loaders):
+    if any(loader.skipped or loader.short_passes for loader in loaders):
         sentences.append("Epochs were shortened, so code that waits for a certain step may not have run.")
 
     for loader in loaders:

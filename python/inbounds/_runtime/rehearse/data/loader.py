@@ -35,7 +35,7 @@ class Loader:
         self.is_sharded = False
         self.handed = 0
         self.skipped = 0
-        self.was_shortened = False
+        self.short_passes = 0
         self.step_seconds = 0.0
         self.seconds_since_whole = 0.0
 

@@ -62,7 +62,7 @@ class Pass:
         rehearsal, loader = self._rehearsal, self._loader
         self._note_last_step(consumer)
         if self._handed and self._agreed(self._may_end()):
-            loader.was_shortened = True
+            loader.short_passes += 1
             raise StopIteration
 
         began, self._left_at = time.monotonic(), None

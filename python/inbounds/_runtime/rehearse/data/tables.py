@@ -15,6 +15,7 @@ from .coverage import Seen
 
 MOST_SELECTIONS = 1024
 MOST_TABLES = 64
+ROWS_FOR_A_NEW_ONE = 100
 ROWS_COMPARED = 100_000
 
 
@@ -90,7 +91,7 @@ class Tables:
         return result._replace(fields=frozenset({table}), form=Form.VERBATIM)
 
     def reached_check(self, tag: Tag) -> bool:
-        """Whether any row has for the first time."""
+        """Whether a fair share of these rows is new. Windows drawn at random leave stragglers for long."""
         is_new = False
         for table in _tables_in(tag):
             if table.is_order:
@@ -104,7 +105,7 @@ class Tables:
             for rows in table.selections if not table.is_in_use and original in self.checked else ():
                 original.seen.add(rows if original is table else table.stored(torch.tensor(rows)).tolist())
             table.is_in_use = True
-            is_new = is_new or original.seen.count > before
+            is_new = is_new or (original.seen.count - before) * ROWS_FOR_A_NEW_ONE > sum(map(len, table.selections))
         return is_new
 
 
