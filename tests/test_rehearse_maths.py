@@ -151,6 +151,14 @@ def test_an_error_on_the_cpu_is_a_fault_only_if_it_ends_the_script(rehearse):
     assert [(fault["values"], fault["bound"]) for fault in outcome.faults] == [([9], 5)]
 
 
+def test_the_cpu_that_a_library_takes_for_want_of_a_gpu_counts_as_the_device(rehearse):
+    outcome = rehearse("""
+        for _, y in DataLoader(labelled(20, 3, {7: 3, 15: 3}), 5):
+            F.one_hot(y.to(torch.device("cpu", 0)), 3)
+    """)
+    assert outcome.bad_samples() == [7, 15]
+
+
 def test_what_a_gpu_lets_through_is_a_warning(rehearse):
     outcome = rehearse("""
         logits = nn.Linear(4, 1).cuda()(torch.rand(2, 4))

@@ -71,6 +71,10 @@ def stop(rehearsal: Rehearsal) -> NoReturn:
 
 
 def _fail(rehearsal: Rehearsal, error: BaseException) -> None:
+    # `torchrun` only repeats that a rank has failed, and that rank has its own record.
+    if type(error).__name__ == "ChildFailedError":
+        return
+
     if _follows_short_evaluation(rehearsal, error):
         rehearsal.excused = type(error).__name__
         stop(rehearsal)

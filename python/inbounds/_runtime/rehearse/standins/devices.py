@@ -27,7 +27,7 @@ def is_gpu(device: Any) -> bool:
 
 def _is_device(value: Any) -> bool:
     """A library that found no GPU moves its tensors to `torch.device("cpu")`, where it would have used one."""
-    return is_gpu(value) or value == CPU
+    return is_gpu(value) or (isinstance(value, torch.device) and value.type == "cpu")
 
 
 def _on_device(result: Any) -> Any:
