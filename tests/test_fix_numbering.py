@@ -246,3 +246,47 @@ def test_a_split_in_a_format_that_is_not_read_stops_the_repair(project, name):
 
     assert f"--leave {name}" in refusal(project, *args)
     applied(project, *args, "--leave", name)
+
+
+def test_gaps_are_not_closed_under_a_list_with_more_names_than_classes(project):
+    config = dataset(project)
+    boxes(project, "train", 2, 3, 3)
+    boxes(project, "val", 2, 3)
+    assert "names more classes" in refusal(project, config, "--strategy", "compact")
+
+
+@pytest.mark.parametrize(
+    ("name", "header"), [("test.csv", "text,label\n"), ("fold0/test.csv", "text,emotion\n"), ("fold0/test.csv", "")]
+)
+def test_a_held_out_split_is_not_left_behind(project, name, header):
+    train = table(project, "fold0/train.csv", 1, 2, 3)
+    project.write(name, header + "a,1\nb,2\nc,3\n")
+    assert name in refusal(project, train, "--num-classes", 3)
+
+
+def test_an_unlabelled_split_does_not_stop_a_repair(project):
+    project.write("test.csv", "text,id\na,1\nb,2\n")
+    applied(project, table(project, "train.csv", 1, 2, 3), "--num-classes", 3)
+    assert project.read("test.csv") == "text,id\na,1\nb,2\n"
+
+
+def test_a_split_is_known_in_a_name_without_separators(project):
+    for name in ["trainY.npy", "testY.npy", "testX.npy"]:
+        np.save(project.path(name), [1, 2, 3])
+    applied(project, "trainY.npy", "--num-classes", 3)
+    assert [np.load(project.path(name))[0] for name in ["testY.npy", "testX.npy"]] == [0, 1]
+
+
+def test_one_split_of_an_archive_is_not_renumbered_alone(project):
+    np.savez(project.path("all.npz"), y_train=[1, 2, 3], y_test=[1, 2], x_test=[1, 2])
+    message = refusal(project, "all.npz", "--column", "y_train", "--num-classes", 3)
+    assert "y_test" in message and "x_test" not in message
+
+
+def test_lists_that_are_not_rewritten_are_named(project):
+    project.write("configs/full.yaml", "names: [none, cat, dog, bird]\n")
+    project.write("class_dict.csv", "id,colour\n1,red\n")
+    project.write("README.md", "Scattered dogs, and a bird.\n")
+    shown = applied(project, dataset(project))
+    assert "configs/full.yaml is not changed" in shown and "class_dict.csv is not changed" in shown
+    assert "README.md" not in shown

@@ -183,6 +183,7 @@ impl Draft<'_> {
         if gives_new_ids {
             kin = self.settle(relatives::find(inputs, &renumber, &self.history)?);
             kin.iter().for_each(|relative| renumber.extend(&relative.tally));
+            self.settle_arrays(&renumber);
         }
         let renumber = Arc::new(renumber);
 
@@ -245,9 +246,22 @@ impl Draft<'_> {
         certain
     }
 
+    /// `--column` picks one array of an archive, whose other splits would keep the old ids.
+    fn settle_arrays(&mut self, renumber: &Renumber) {
+        for (file, arrays) in relatives::arrays::left_out(self.inputs, renumber) {
+            let cause = format!(
+                "--column leaves out {}, which may share the numbering. Without --column, every array that is named \
+                like labels, as y_test is, is renumbered. Save any other in a file of its own",
+                listed(arrays.iter().map(|name| words::quoted(name)))
+            );
+            self.refuse(&file, &cause);
+        }
+    }
+
     fn add_names_and_mapping(&mut self, renumber: &Arc<Renumber>, kin: &[Relative]) -> Result<(), Problem> {
         let labels: Vec<_> = self.jobs.values().filter(|job| job.changes_labels()).collect();
         let mut lists = names::find(self.inputs, renumber, &labels);
+        self.notes.extend(names::unmoved::notes(self.inputs, renumber, &labels, &lists));
         lists.retain(|list| !self.inputs.options.leaves(&list.path));
 
         let mut names: BTreeMap<_, _> = renumber.declared.clone();
@@ -302,6 +316,14 @@ impl Draft<'_> {
                     let cause = format!(
                         "class {old} would become {name}, which it names as no class. Name every class there, or pass \
                         {flag} if it is not about these labels"
+                    );
+                    self.refuse(&list.path, &cause);
+                }
+                if list.outnumbers_compacted(renumber) {
+                    let cause = format!(
+                        "it names more classes than the labels use, so closing the gaps may give labels the names of \
+                        other classes. Use --strategy shift if the ids count from 1, or give each id with --map \
+                        OLD=NEW, or pass {flag} and correct the names yourself"
                     );
                     self.refuse(&list.path, &cause);
                 }

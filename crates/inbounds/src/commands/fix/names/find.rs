@@ -91,7 +91,7 @@ fn embedded(_: &[&Job]) -> Vec<NameList> {
 }
 
 /// The files that configure a field, the likeliest to hold its names first.
-fn configs(field: &Field, inputs: &Inputs) -> Vec<PathBuf> {
+pub(super) fn configs(field: &Field, inputs: &Inputs) -> Vec<PathBuf> {
     let settings = field.names_setting.iter().chain(field.limits.iter().map(|limit| &limit.setting));
     let mut configs: Vec<_> = settings.filter_map(|setting| setting.origin.path()).map(Path::to_owned).collect();
 
@@ -122,7 +122,7 @@ fn in_configs(configs: &[PathBuf], names: &[String]) -> Vec<NameList> {
 }
 
 /// The folders of the labels, and those above them up to the dataset's own.
-fn folders(labels: &[&Job]) -> BTreeSet<PathBuf> {
+pub(super) fn folders(labels: &[&Job]) -> BTreeSet<PathBuf> {
     let here = paths::absolute(Path::new("."));
     let own: BTreeSet<_> = labels.iter().map(|job| paths::folder_of(&paths::absolute(&job.shown))).collect();
 

@@ -2,6 +2,7 @@
 
 mod find;
 mod read;
+pub mod unmoved;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
@@ -153,6 +154,18 @@ impl NameList {
             }
         }
         None
+    }
+
+    /// For a list that stays as it is: whether closing the gaps leaves one of its names without a class. Then nothing
+    /// says which classes are absent, and so which name a label has.
+    pub fn outnumbers_compacted(&self, renumber: &Renumber) -> bool {
+        let classes = renumber.used.iter().chain(renumber.declared.keys());
+        let taken: BTreeSet<_> = classes.filter_map(|old| renumber.new_id(*old)).collect();
+
+        // `LABEL_0` is what Transformers calls a class that has no name.
+        let is_named = |entry: &&Entry| !is_background(&entry.name) && entry.name != format!("LABEL_{}", entry.id);
+        let is_vacant = |entry: &Entry| renumber.is_class(entry.id) && !taken.contains(&entry.id);
+        renumber.kind == Kind::Compact && self.entries.iter().filter(is_named).any(is_vacant)
     }
 
     /// The names by position afterwards, if they move.

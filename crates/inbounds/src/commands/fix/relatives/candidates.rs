@@ -149,8 +149,24 @@ fn like_file(source: &Path, format: &Format, other: PathBuf, likeness: Likeness)
         }
     }
 
-    let format = format_for(format, source, &other, likeness)?;
+    let (format, likeness) = match format_for(format, source, &other, likeness) {
+        Some(format) => (format, likeness),
+        None => (by_position(format, source, &other)?, Likeness::Neighbour),
+    };
     Some(Candidate { files: vec![other.clone()], path: other, format, likeness })
+}
+
+/// Another split may have its labels in the same place, under another header or none.
+fn by_position(format: &Format, example: &Path, other: &Path) -> Option<Format> {
+    let Format::Table(column) = format else { return None };
+    let (ours, theirs) = (table::columns(example).ok()?, table::columns(other).ok()?);
+    if !names_a_part(other) || ours.len() != theirs.len() {
+        return None;
+    }
+
+    let name = &theirs[table::find(&ours, column.name.as_deref())?];
+    let counts_rows = ["", "id", "idx", "index"].contains(&name.to_lowercase().as_str());
+    (!counts_rows && !ours.contains(name)).then(|| Format::Table(Column { name: Some(name.clone()), ..column.clone() }))
 }
 
 /// How to read `other` as `example` is read, or `None` if it holds something else.

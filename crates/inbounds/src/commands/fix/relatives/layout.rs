@@ -12,6 +12,8 @@ const LEVELS: usize = 4;
 const MOST_ENTRIES: usize = 20_000;
 const PART_WORDS: [&str; 10] =
     ["fold", "kfold", "cv", "split", "part", "shard", "chunk", "batch", "holdout", "minival"];
+/// What is written together with a split's name, to say what a file holds.
+const CONTENT_WORDS: [&str; 6] = ["x", "y", "label", "labels", "target", "targets"];
 /// What stands in a shape for the words and numbers that tell the parts of a dataset apart.
 const PART: &str = "*";
 
@@ -30,18 +32,30 @@ pub fn shape(name: &str) -> Vec<String> {
     let runs = characters.chunk_by(|a, b| (a.is_alphabetic(), a.is_numeric()) == (b.is_alphabetic(), b.is_numeric()));
 
     let mut shape: Vec<String> = Vec::new();
-    for run in runs.filter(|run| run[0].is_alphanumeric()) {
-        let word = String::from_iter(run);
+    for word in runs.filter(|run| run[0].is_alphanumeric()).flat_map(|run| unglued(String::from_iter(run))) {
         let follows_part = shape.last().is_some_and(|last| last == PART);
         let is_part = named_split(&word).is_some() || PART_WORDS.contains(&word.as_str());
 
         // `train-00001-of-00004` is one part.
-        if follows_part && (is_part || run[0].is_numeric() || word == "of") {
+        if follows_part && (is_part || word.starts_with(char::is_numeric) || word == "of") {
             continue;
         }
         shape.push(if is_part { PART.to_owned() } else { word });
     }
     shape
+}
+
+/// `trainy` and `yval` are two words each.
+fn unglued(word: String) -> Vec<String> {
+    for content in CONTENT_WORDS {
+        if let Some(split) = word.strip_prefix(content).filter(|rest| named_split(rest).is_some()) {
+            return vec![content.to_owned(), split.to_owned()];
+        }
+        if let Some(split) = word.strip_suffix(content).filter(|rest| named_split(rest).is_some()) {
+            return vec![split.to_owned(), content.to_owned()];
+        }
+    }
+    vec![word]
 }
 
 pub fn names_a_part(path: &Path) -> bool {
@@ -91,9 +105,24 @@ pub fn around(labels: &Path) -> Vec<(PathBuf, Likeness)> {
         found = next;
     }
 
+    found.extend(held_out(&whole).into_iter().map(|path| (path, Likeness::Neighbour)));
     found.retain(|(path, _)| *path != whole && path.exists());
     found.sort();
     found.into_iter().map(|(path, likeness)| (paths::relative(&path), likeness)).collect()
+}
+
+/// A split that belongs to no fold lies above them, as `test.csv` does for `fold0/train.csv`.
+fn held_out(labels: &Path) -> Vec<PathBuf> {
+    let own = shape(&paths::name(labels));
+    let is_fold = |folder: &&Path| shape(&paths::name(folder).replace("folds", "fold")) == [PART];
+
+    let mut found = Vec::new();
+    for above in labels.ancestors().skip(1).take_while(is_fold).filter_map(Path::parent) {
+        let entries = list::readable_entries(above).take(MOST_ENTRIES).map(|entry| entry.path());
+        let splits = entries.filter(|path| named_split(&paths::name(path)).is_some() && !labels.starts_with(path));
+        found.extend(splits.filter(|path| shape(&paths::name(path)) == own));
+    }
+    found
 }
 
 #[cfg(test)]

@@ -1,5 +1,6 @@
 //! Finds the labels that share a numbering with those that were checked, though nothing names them.
 
+pub mod arrays;
 mod candidates;
 mod layout;
 
