@@ -290,3 +290,8 @@ def test_lists_that_are_not_rewritten_are_named(project):
     shown = applied(project, dataset(project))
     assert "configs/full.yaml is not changed" in shown and "class_dict.csv is not changed" in shown
     assert "README.md" not in shown
+
+
+def test_a_dataset_card_is_named_though_no_class_name_is_known(project):
+    project.write("README.md", "class_label:\n  names:\n    '1': cat\n")
+    assert "README.md is not changed" in applied(project, table(project, "train.csv", 1, 2, 3), "--num-classes", 3)

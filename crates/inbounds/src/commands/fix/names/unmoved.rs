@@ -94,7 +94,9 @@ fn may_list_classes(file: &Path, names: &BTreeSet<&String>) -> bool {
 
     let Some(content) = small_text(file) else { return false };
     let held = names.iter().filter(|name| has_word(&content, &name.to_lowercase())).count();
-    held > 1 && held * 2 > names.len()
+
+    // A dataset card lists its classes under this key.
+    (held > 1 && held * 2 > names.len()) || content.contains("class_label:")
 }
 
 /// In lower case.

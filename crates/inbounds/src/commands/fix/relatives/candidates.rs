@@ -151,7 +151,7 @@ fn like_file(source: &Path, format: &Format, other: PathBuf, likeness: Likeness)
 
     let (format, likeness) = match format_for(format, source, &other, likeness) {
         Some(format) => (format, likeness),
-        None => (by_position(format, source, &other)?, Likeness::Neighbour),
+        None => (by_position(format, source, &other)?, Likeness::Lookalike),
     };
     Some(Candidate { files: vec![other.clone()], path: other, format, likeness })
 }
@@ -160,11 +160,13 @@ fn like_file(source: &Path, format: &Format, other: PathBuf, likeness: Likeness)
 fn by_position(format: &Format, example: &Path, other: &Path) -> Option<Format> {
     let Format::Table(column) = format else { return None };
     let (ours, theirs) = (table::columns(example).ok()?, table::columns(other).ok()?);
-    if !names_a_part(other) || ours.len() != theirs.len() {
+    if !names_a_part(other) || !(theirs.is_empty() || ours.len() == theirs.len()) {
         return None;
     }
 
-    let name = &theirs[table::find(&ours, column.name.as_deref())?];
+    // Without a header, a column is known by its number.
+    let position = table::find(&ours, column.name.as_deref())?;
+    let name = &theirs.get(position).cloned().unwrap_or_else(|| (position + 1).to_string());
     let counts_rows = ["", "id", "idx", "index"].contains(&name.to_lowercase().as_str());
     (!counts_rows && !ours.contains(name)).then(|| Format::Table(Column { name: Some(name.clone()), ..column.clone() }))
 }

@@ -23,6 +23,8 @@ pub enum Likeness {
     Twin,
     /// It lies where a twin would.
     Neighbour,
+    /// It has some other column where the labels would be, so only its values can speak for it.
+    Lookalike,
 }
 
 /// A name's words and numbers, with whatever tells one part from another as `PART`.

@@ -128,6 +128,9 @@ impl Search<'_> {
         let items = unknown.iter().cloned().map(Item::new).collect();
         let part = Part { source: 0, format, items, first: 0, alone: unknown.len() == 1 };
         let tally = Scanner::quiet(self.inputs.scanner.jobs, false).scan(&part);
+        if likeness == Likeness::Lookalike && !self.has_like_values(&tally) {
+            return Ok(None);
+        }
         let Some(mut kinship) = self.kinship(&tally, &part.format, is_certain) else { return Ok(None) };
 
         if matches!(kinship, Kinship::Doubted) && !names_a_part(&path) && are_copies(&unknown, source_files) {
@@ -165,6 +168,13 @@ impl Search<'_> {
             Some(value) => Kinship::Unfit(format!("it holds the id {value}, so it may be numbered in another way")),
             None => Kinship::Certain,
         })
+    }
+
+    /// Whether it has several values, and most of them are ids in use.
+    fn has_like_values(&self, tally: &Tally) -> bool {
+        let values = values_in(tally);
+        let shared = values.intersection(&self.renumber.used).count();
+        shared > 1 && shared * 2 > values.len()
     }
 
     fn has_same_categories(&self, tally: &Tally) -> bool {
