@@ -87,7 +87,7 @@ def test_a_folder_keeps_to_its_job(folder, allowed):
 
 
 def test_only_the_record_writes_json():
-    writers = [file for file in FILES if any(getattr(node, "attr", "") in ("dump", "dumps") for node in nodes(file))]
+    writers = [file for file in FILES if "json.dump" in (RUNTIME / file).read_text()]
     assert list(map(str, writers)) == ["record.py"]
 
 

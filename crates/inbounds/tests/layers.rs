@@ -110,7 +110,7 @@ fn a_folder_uses_only_those_below_it() {
 #[test]
 fn only_the_command_line_parses_arguments_and_prints() {
     only_in("cli/", r"\bclap(_complete)?::");
-    only_in("cli/", r"\b(e?print(ln)?!|stdout\(\)|stderr\(\))");
+    only_in("cli/", r"\b(e?print(ln)?!|anstream::std|std(out|err)\(\)\.)");
 }
 
 #[test]

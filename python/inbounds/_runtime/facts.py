@@ -54,6 +54,7 @@ class Evidence:
     classes: list[str] = dataclasses.field(default_factory=list)
 
     is_mask: bool = False
+    file_values: list[int] = dataclasses.field(default_factory=list)
     samples: int = 0
     faulty_samples: int = 0
     companions: int = 0

@@ -65,7 +65,7 @@ def follow(built: Built) -> Setting | None:
     wanted = _Wanted(built.keyword, built.position, _callees(built.keyword))
     for call in users:
         source = _read(call.path)
-        size = source and _argument(source, call.line, wanted, built.size)
+        size = None if source is None else _argument(source, call.line, wanted, built.size)
         if source is None or size is None:
             break
 

@@ -58,7 +58,9 @@ def _special_keys(model: Any, value: float | None) -> list[str]:
 def _tokenizer() -> tuple[str, Any] | None:
     """The one tokenizer in reach, under the user's name for it. Of several, nothing says which made the ids."""
     found: dict[int, tuple[str, Any]] = {}
-    for name, value in [*stack.variables(only_users=True), *stack.variables()]:
+    users = list(stack.variables(only_users=True))
+    # A library's own name for it would mean nothing in the user's script.
+    for name, value in users + [("tokenizer", value) for _, value in stack.variables()]:
         if stack.is_a(value, "transformers", "PreTrainedTokenizerBase"):
             found.setdefault(id(value), (name, value))
 

@@ -12,7 +12,7 @@ from torch import Tensor
 from .. import stack
 from ..facts import Evidence
 from ..ops import Violation, ranges
-from ..samples import Trace, cells, columns
+from ..samples import Trace, cells, columns, files
 
 MOST_BAD_VALUES = 1000
 MOST_SEEN_VALUES = 20_000
@@ -29,6 +29,10 @@ def note(evidence: Evidence, violation: Violation, trace: Trace) -> None:
         finite = tensor[tensor.isfinite()].double()
         evidence.span = (float(finite.min()), float(finite.max())) if finite.numel() else None
         return
+
+    sample = trace.attribution.sample
+    if evidence.is_mask and sample is not None and sample.file is not None:
+        evidence.file_values = files.mask_values(sample.file)
 
     evidence.length = _counted_length(violation)
     seen, evidence.whole = _seen(tensor, trace)
@@ -109,10 +113,12 @@ def _classes(trace: Trace) -> list[str]:
         return []
 
     dataset, _ = columns.innermost(trace.dataset, 0)
-    for key in ("classes", "class_names", "CLASSES"):
-        names = stack.attributes(dataset).get(key)
-        if isinstance(names, (list, tuple)) and all(isinstance(name, str) for name in names):
-            return list(names[:MOST_CLASSES])
+    # timm keeps its classes in the dataset's reader.
+    for holder in (dataset, stack.attributes(dataset).get("reader")):
+        for key in ("classes", "class_names", "CLASSES", "class_to_idx"):
+            names = stack.attributes(holder).get(key)
+            if isinstance(names, (list, tuple, dict)) and all(isinstance(name, str) for name in names):
+                return list(names)[:MOST_CLASSES]
     return []
 
 

@@ -89,17 +89,22 @@ def _stores(name: str, value: float | None) -> bool:
 
 
 def is_mask_with(name: str, value: float | None) -> bool:
+    return value in mask_values(name)
+
+
+def mask_values(name: str) -> list[int]:
+    """The distinct values of an 8-bit mask. Any other file has none."""
     # Only a script that reads its images with Pillow is sure to have it.
     pillow = sys.modules.get("PIL.Image")
     if pillow is None or not name.lower().endswith(MASK_FILES):
-        return False
+        return []
 
     try:
         with pillow.open(name) as image:
             colours = image.getcolors() if image.mode in ("L", "P") else None
     except (OSError, ValueError):
-        return False
-    return any(colour == value for _, colour in colours or [])
+        return []
+    return sorted(colour for _, colour in colours or [])
 
 
 def first_row(name: str, value: float | None) -> Row | None:
@@ -165,7 +170,7 @@ def _search(path: str, version: int, wanted: str) -> list[Row]:
     deadline = time.monotonic() + SECONDS_PER_FILE
     is_value = is_number(wanted)
 
-    rows = []
+    rows: list[Row] = []
     for number, (line, text, items, headings) in enumerate(_records(path)):
         if time.monotonic() > deadline or len(rows) > MOST_ROWS:
             # Half a search could take another record for the only one.

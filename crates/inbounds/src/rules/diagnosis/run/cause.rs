@@ -23,6 +23,8 @@ pub enum Cause {
     RawIds,
     /// A padding or void label that the loss does not ignore.
     NotIgnored,
+    /// The mask file holds 255, and the loader has made it a class.
+    WhiteAsClass,
     PaddingBeyondTable,
     /// The loss's ignored label was passed as an input.
     IgnoredAsInput,
@@ -90,6 +92,11 @@ fn of_classes(case: &Case) -> Cause {
         return Cause::NotIgnored;
     }
 
+    let is_as_stored = observed.faulty.iter().any(|value| facts.file_values.contains(value));
+    if facts.file_values.contains(&WHITE) && !is_as_stored {
+        return Cause::WhiteAsClass;
+    }
+
     let cause = stored::decide(observed);
     let has_names = !facts.classes.is_empty();
     if facts.whole || has_names && observed.named > case.bound {
@@ -123,7 +130,10 @@ fn from_part(case: &Case, cause: stored::Cause) -> Cause {
     if !matches!(cause, CountsFromOne | Gaps | HeadTooSmall | Scattered | Strays) {
         return Cause::Stored(cause);
     }
-    // Every pixel is a label, so even one mask shows a great deal.
+    // Every pixel is a label, so one mask shows odd values. Whether it has a further class or a slip, it does not show.
+    if observed.is_mask() && cause == HeadTooSmall && case.facts.faulty_samples < REPEATS_OF_A_CLASS {
+        return Cause::OneOf(vec![Strays, HeadTooSmall]);
+    }
     if observed.is_mask() && cause != CountsFromOne {
         return Cause::Stored(cause);
     }
@@ -138,6 +148,7 @@ fn from_part(case: &Case, cause: stored::Cause) -> Cause {
         _ if may_count_from_one => Cause::OneOf(vec![CountsFromOne, HeadTooSmall, Strays]),
         CountsFromOne | HeadTooSmall if is_common => Cause::Stored(HeadTooSmall),
         Gaps | Scattered if observed.faulty.len() > 1 && has_seen_enough => Cause::Stored(Scattered),
+        Strays if !is_one_over => Cause::OneOf(vec![Strays, Gaps]),
         _ if is_one_over => Cause::OneOf(vec![HeadTooSmall, Strays]),
         _ => Cause::OneOf(vec![HeadTooSmall, Gaps, Strays]),
     }
@@ -204,6 +215,7 @@ impl Cause {
             Self::OneOf(_) if case.role != Role::Class => Diagnosis::IdBeyondTable,
             Self::OneOf(_) | Self::Unexplained => Diagnosis::Undetermined,
 
+            Self::WhiteAsClass => Diagnosis::MaskValues,
             Self::NotIgnored => Diagnosis::IgnoreIndexMismatch,
             Self::PaddingBeyondTable if case.role == Role::Token => Diagnosis::TokenIdBeyondVocab,
             Self::RawIds | Self::UnknownCategory | Self::PaddingBeyondTable => Diagnosis::IdBeyondTable,

@@ -29,6 +29,8 @@ pub struct Facts {
     pub classes: Vec<String>,
 
     pub is_mask: bool,
+    /// What the sample's mask file stores, which the loader may have renumbered.
+    pub file_values: Vec<i64>,
     /// Of the recent samples that hold many values each: how many there were, and how many held the bad one.
     pub samples: u64,
     pub faulty_samples: u64,

@@ -23,6 +23,9 @@ pub fn of(cause: &Cause, case: &Case) -> String {
             Some(ignored) => format!("pass `ignore_index={value}` to the loss, or fill these places with {ignored}"),
             None => format!("leave those places out first: `keep = {values} != {value}`"),
         },
+        Cause::WhiteAsClass => "if 255 is a slip or a void border, save it as a class's own value or have the loss \
+            ignore it; raise the class count only if it is a class"
+            .to_owned(),
         Cause::PaddingBeyondTable => format!("pad with an id under {bound}, or {}", resizing(case, needed)),
         Cause::IgnoredAsInput => {
             format!("keep {value} in the labels only: `{values} = {values}.masked_fill({values} < 0, pad_token_id)`")
@@ -62,7 +65,9 @@ pub fn of(cause: &Cause, case: &Case) -> String {
         Cause::Unset => format!("fill `{values}` after it is made or moved, and check for NaN before any `.long()`"),
 
         Cause::NotFinite => for_not_finite(case),
-        Cause::NothingToDraw => "leave at least one choice open in every row".to_owned(),
+        Cause::NothingToDraw => {
+            "leave one choice open in every row; in place of `exp`, use `softmax`, or raise the temperature".to_owned()
+        }
         Cause::Logits if case.bound == 1 => {
             "use `BCEWithLogitsLoss` or `binary_cross_entropy_with_logits`, or apply `sigmoid` first".to_owned()
         }
@@ -142,6 +147,10 @@ fn to_decide(causes: &[stored::Cause], case: &Case) -> String {
             }
             _ => "\n    if only a few do not fit, correct or remove those records".to_owned(),
         };
+    }
+
+    if case.role != Role::Class {
+        help += "\n    if the table was sized on other data, such as the training split or a checkpoint's, encode with that data's ids";
     }
     help
 }

@@ -70,6 +70,20 @@ fn a_void_is_told_from_a_wrong_mask() {
 }
 
 #[test]
+fn one_mask_does_not_show_that_the_head_is_too_small() {
+    let masks = |file: &[i64], faulty: u64| {
+        let facts = json!({"is_mask": true, "file_values": file, "samples": 8, "faulty_samples": faulty});
+        diagnosed("class", &[0, 1, 2], 500, 2, facts)
+    };
+
+    assert_all([
+        (masks(&[0, 1, 255], 1), "mask-values", "void border"),
+        (masks(&[0, 1, 2], 1), "undetermined", "if only a few"),
+        (masks(&[0, 1, 2], 6), "class-count-too-small", "at least 3"),
+    ]);
+}
+
+#[test]
 fn names_give_a_table_its_role() {
     let table = |name: &str, values: &[i64]| {
         diagnosed("id", values, 1, 4, json!({"table_names": [name], "source": "field", "whole": true}))

@@ -42,6 +42,10 @@ pub fn of(cause: &Cause, case: &Case) -> String {
             ids(case),
         ),
         Cause::NotIgnored => not_ignored(case, value),
+        Cause::WhiteAsClass => format!(
+            "the mask file holds {}, and the loader renumbers them, so 255 takes an index of its own",
+            listed(&facts.file_values),
+        ),
         Cause::PaddingBeyondTable => {
             format!("{value} is what batches are padded with, and the table has no row for it")
         }
@@ -82,7 +86,9 @@ pub fn of(cause: &Cause, case: &Case) -> String {
         }
 
         Cause::NotFinite => not_finite(facts.onset.as_ref()),
-        Cause::NothingToDraw => "every choice in this row was masked or filtered out".to_owned(),
+        Cause::NothingToDraw => {
+            "every choice in this row is 0: all were masked or filtered out, or `exp` underflowed".to_owned()
+        }
         Cause::Logits => format!("{} are scores and not probabilities", spanned("the values", case)),
         Cause::TargetBeyondOne => {
             format!("{} are not 0 and 1, which a binary loss needs", spanned("the targets", case))
@@ -130,7 +136,7 @@ fn one_of(causes: &[stored::Cause], case: &Case) -> String {
         options.push(match cause {
             stored::Cause::CountsFromOne => format!("the {ids} count from 1"),
             stored::Cause::Gaps => format!("the {ids} have gaps"),
-            stored::Cause::HeadTooSmall => format!("there are more than {} of them", case.bound),
+            stored::Cause::HeadTooSmall => format!("there are more than {} distinct {ids}", case.bound),
             _ => "a few records are wrong".to_owned(),
         });
     }
