@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import os
 import re
 import runpy
@@ -79,9 +78,10 @@ class Shell:
         """With `{expression}` and `$name` filled in, where Python knows them."""
 
         def value(match: re.Match[str]) -> str:
-            with contextlib.suppress(AttributeError, LookupError, NameError, SyntaxError, TypeError, ValueError):
+            try:
                 return str(self.user_ns[match["name"]] if match["name"] else eval(match["expression"], self.user_ns))
-            return match[0]
+            except (AttributeError, LookupError, NameError, SyntaxError, TypeError, ValueError):
+                return match[0]
 
         return _VARIABLE.sub(value, text)
 
