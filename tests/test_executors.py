@@ -4,6 +4,7 @@ import json
 import multiprocessing
 import os
 import random
+import re
 from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor, ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
@@ -229,7 +230,8 @@ def assert_same_on_any_number_of_threads(project, path, num_classes=None, deep=F
     flags = [*(["--num-classes", num_classes] if num_classes else []), *(["--deep"] if deep else [])]
     one, two, seven = (project.check(path, *flags, "--jobs", jobs) for jobs in [1, 2, 7])
     assert {7, 8} <= set(one.values)
-    assert one.json == two.json == seven.json
+    # A suggested command keeps the flags that were given.
+    assert len({re.sub(r" --jobs[ =]\d", "", result.text) for result in (one, two, seven)}) == 1
 
 
 def test_many_files_on_any_number_of_threads(written):

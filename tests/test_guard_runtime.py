@@ -140,6 +140,8 @@ def test_an_error_keeps_its_released_name_and_pickles_whole():
     printed = traceback.format_exception_only(type(error), error)[0]
     assert printed.startswith("inbounds._guard.errors.OutOfBoundsError: id 5")
 
+    # Once Dask is imported, a pickle also holds the traceback, with the paths of its frames.
+    error.__traceback__ = error.__context__ = None
     stored = pickle.dumps(error)
     assert b"_runtime" not in stored.replace(b"test_guard_runtime", b"")
     copy = pickle.loads(stored)

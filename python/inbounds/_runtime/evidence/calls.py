@@ -27,6 +27,8 @@ LARGEST_KEPT = 1 << 24
 MOST_PARTS = 64
 DEEPEST = 3
 
+_is_being_compiled = getattr(getattr(torch, "compiler", None), "is_dynamo_compiling", lambda: False)
+
 _PLAIN = (int, float, bool, str, type(None))
 
 
@@ -79,7 +81,8 @@ def stop() -> None:
 
 def _noting(run: Function) -> Function:
     def call(*args: Any, **kwargs: Any) -> Any:
-        if _calls_left <= 0 or thread.is_inside:
+        # PyTorch compiles the branches of `torch.cond`, and allows them no side effect.
+        if _is_being_compiled() or _calls_left <= 0 or thread.is_inside:
             return run(*args, **kwargs)
 
         _keep(args[0], args[1:], kwargs)

@@ -13,9 +13,9 @@ use self::text::Edit;
 use super::names::Edits;
 use super::renumber::Renumber;
 use crate::finding::{Defect, Place, Problem, Slot, Span};
+use crate::formats::nifti;
 use crate::formats::write::mask::Recolouring;
 use crate::formats::write::{self, Moves, Output, not_editable};
-use crate::formats::{nifti, table};
 use crate::plan::Format;
 use crate::scan::{Tally, chosen_arrays};
 use crate::storage::input::Input;
@@ -185,7 +185,7 @@ impl Job {
             Some(Format::Array { .. }) if paths::extension(path) == "npz" => (self.write_archive(out)?, "value"),
             Some(Format::Array { .. }) => (write::array::npy(path, moves, out)?, "value"),
             #[cfg(feature = "parquet")]
-            Some(Format::Table(_)) if table::is_parquet(path) => (self.write_parquet(out)?, "value"),
+            Some(Format::Table(_)) if crate::formats::table::is_parquet(path) => (self.write_parquet(out)?, "value"),
             _ => return self.write_text(out),
         };
         Ok(Changes { count, unit, ..Changes::default() })
