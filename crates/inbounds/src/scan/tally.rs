@@ -1,6 +1,7 @@
 //! What a scan has seen. Tallies merge in any grouping to the same result, so threads and machines share one path.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::hash::{Hash, Hasher};
 use std::ops::Range;
 use std::path::PathBuf;
 
@@ -11,12 +12,19 @@ use crate::finding::{Milestone, Place, Span};
 use crate::plan::{Defect, Skip};
 use crate::util::limits;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Key {
     pub stored: i64,
     /// What the loader makes of it, which differs only for masks.
     pub seen: i64,
     pub skip: Option<Skip>,
+}
+
+/// Few keys share a stored value, and a key is hashed for every label.
+impl Hash for Key {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.stored.hash(state);
+    }
 }
 
 impl Key {

@@ -6,19 +6,16 @@ use std::path::{Path, PathBuf};
 
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
+use super::chain::Chain;
 use super::refusals::{self, Refusals, Standing};
+use super::shapes;
 use super::tables::{IdSet, Images};
 use crate::formats::cell::Cell;
 use crate::formats::coco::{self, Batch, Crowd, Id, Outline, Record, Section, flags};
 use crate::formats::picture;
-use crate::plan::{CocoKey, CocoRules, Crowds, Defect, EmptyBoxes, ImageFilter, Skip};
+use crate::plan::{CocoRules, Crowds, Defect, EmptyBoxes, ImageFilter, Skip};
 use crate::scan::{Category, Collector, Key, Spot, geometry};
 use crate::storage::json;
-
-/// How many of an image's latest annotations a new one is compared with.
-const COMPARED: usize = 256;
-/// Past this many annotations, none is compared with earlier ones, so that memory stays bounded.
-const CHAINED: usize = 16_000_000;
 
 /// What the first pass learnt too late.
 pub struct Hindsight {
@@ -35,13 +32,6 @@ struct Repeat {
     content: u64,
 }
 
-/// An annotation, linked to the one before it on the same image.
-struct Link {
-    earlier: u32,
-    category: u32,
-    shape: u32,
-}
-
 pub struct Pass<'a> {
     pub images: Images,
     pub collector: Collector<'static>,
@@ -50,9 +40,7 @@ pub struct Pass<'a> {
     hindsight: Option<Hindsight>,
     ids: IdSet,
     repeats: FxHashMap<i64, Repeat>,
-    chain: Vec<Link>,
-    /// Whether some class is too high to have a bit of its own.
-    shares_bits: bool,
+    chain: Chain,
     keypoint_values: FxHashMap<i64, u16>,
     refusals: Refusals,
     folder: OnceCell<Option<PathBuf>>,
@@ -73,21 +61,8 @@ impl<'a> Pass<'a> {
         for row in &mut images.rows {
             (row.annotations, row.weight, row.latest, row.class_bits, row.shape_bits) = Default::default();
         }
-        let (ids, repeats, chain, shares_bits, keypoint_values, refusals, folder) = Default::default();
-        Self {
-            images,
-            collector,
-            file,
-            rules,
-            hindsight,
-            ids,
-            repeats,
-            chain,
-            shares_bits,
-            keypoint_values,
-            refusals,
-            folder,
-        }
+        let (ids, repeats, chain, keypoint_values, refusals, folder) = Default::default();
+        Self { images, collector, file, rules, hindsight, ids, repeats, chain, keypoint_values, refusals, folder }
     }
 
     pub fn image_folder(&self) -> Option<PathBuf> {
@@ -213,7 +188,7 @@ impl<'a> Pass<'a> {
         let spot = |span: crate::finding::Span| {
             let folder = folder.get_or_init(|| rules.images.clone().or_else(|| super::find_images(file, images)));
             Spot {
-                image: image.map(|image| folder.clone().unwrap_or_default().join(images.name(&images.rows[image]))),
+                image: image.map(|image| folder.clone().unwrap_or_default().join(&*images.name(&images.rows[image]))),
                 bbox: size.filter(|_| record.has(flags::BBOX)).map(|size| geometry::as_fractions(record.bbox, size)),
                 ..Spot::text(span, record.span.in_file(batch.base))
             }
@@ -231,7 +206,7 @@ impl<'a> Pass<'a> {
         if image.is_none() && self.hindsight.as_ref().is_none_or(|known| known.knows_images) {
             collector.defect_at(Defect::OrphanAnnotation, None, || spot(whole), String::new);
         }
-        if let Some(defect) = shape_defect(record, size).or(repeated.then_some(Defect::DuplicateAnnotation)) {
+        if let Some(defect) = shapes::defect(record, size).or(repeated.then_some(Defect::DuplicateAnnotation)) {
             let detail = || if record.has(flags::BBOX) { geometry::described(record.bbox) } else { String::new() };
             collector.defect_at(defect, None, || spot(whole), detail);
         }
@@ -248,7 +223,7 @@ impl<'a> Pass<'a> {
             }
         }
         if matches!(skip, None | Some(Skip::EmptyBox)) {
-            for name in rules.required.iter().filter_map(|key| lacking(record, *key)) {
+            for name in rules.required.iter().filter_map(|key| shapes::lacking(record, *key)) {
                 collector.defect_at(Defect::MissingKey, None, || spot(whole), || format!("no usable \"{name}\""));
             }
         }
@@ -348,7 +323,7 @@ impl<'a> Pass<'a> {
     #[cold]
     fn real_size(&mut self, image: usize) -> Option<[f32; 2]> {
         if !std::mem::replace(&mut self.images.rows[image].measured, true) {
-            let file = self.image_folder()?.join(self.images.name(&self.images.rows[image]));
+            let file = self.image_folder()?.join(&*self.images.name(&self.images.rows[image]));
             self.images.rows[image].size = picture::size(&file)?.map(|side| side as f32);
         }
         self.images.rows[image].size()
@@ -363,68 +338,6 @@ impl<'a> Pass<'a> {
             ImageFilter::VisibleKeypoints(_) => record.visible_keypoints.into(),
             _ => u32::from(record.bbox[2] > 1.0 && record.bbox[3] > 1.0),
         });
-        let category = record.category.key().unwrap_or(0) as u32;
-        // Boxes that agree to the pixel count as the same.
-        let shape = FxBuildHasher.hash_one(
-            record
-                .bbox
-                .map(|side| u64::from((side + 0.5) as i32 as u32))
-                .iter()
-                .fold(0_u64, |all, side| all.rotate_left(16) ^ side),
-        ) as u32;
-
-        let (class_bit, shape_bits) = (1 << (category % u128::BITS), 1 << (shape >> 26) | 1 << (shape >> 20 & 63));
-        let (may_share_class, may_repeat) =
-            (row.class_bits & class_bit != 0, row.shape_bits & shape_bits == shape_bits);
-        self.shares_bits |= category >= u128::BITS;
-        let (mut first_of_class, mut repeated, mut next) = (self.shares_bits || !may_share_class, false, row.latest);
-        row.class_bits |= class_bit;
-        row.shape_bits |= shape_bits;
-        for _ in 0..COMPARED {
-            let undecided = may_share_class && (first_of_class || may_repeat);
-            let Some(link) = self.chain.get((next as usize).wrapping_sub(1)).filter(|_| undecided) else { break };
-            first_of_class &= link.category != category;
-            repeated |= (link.category == category) & (link.shape == shape);
-            next = link.earlier;
-        }
-        if self.chain.len() < CHAINED {
-            self.chain.push(Link { earlier: row.latest, category, shape });
-            row.latest = self.chain.len() as u32;
-        }
-        (first_of_class, repeated && record.has(flags::BBOX) && record.bbox[2] + record.bbox[3] > 2.0)
+        self.chain.add(record, row)
     }
-}
-
-#[inline]
-fn shape_defect(record: &Record, size: Option<[f32; 2]>) -> Option<Defect> {
-    /// `area` may be a mask's, so it may be much less than the box's but not much more.
-    const AREA_SLACK: f32 = 1.1;
-    let [.., w, h] = record.bbox;
-    let outlined = record.has(flags::POLYGONS | flags::RLE);
-    match () {
-        () if record.has(flags::BAD_BBOX) => Some(Defect::NoGeometry),
-        () if record.has(flags::NON_FINITE_POLYGON) => Some(Defect::NonFinite),
-        () if record.has(flags::DEGENERATE_POLYGON) => Some(Defect::DegeneratePolygon),
-        () if size.is_some_and(|[width, height]| record.reach[0] > width + 1.0 || record.reach[1] > height + 1.0) => {
-            Some(Defect::OutsideImage)
-        }
-        () if !record.has(flags::BBOX) => (!outlined && record.keypoint_values == 0).then_some(Defect::NoGeometry),
-        () => geometry::box_defect(record.bbox, size).or_else(|| {
-            let too_small = record.area <= 0.0 || (!outlined && record.area * 20.0 < w * h);
-            (record.has(flags::AREA) && (too_small || record.area > (w + 1.0) * (h + 1.0) * AREA_SLACK))
-                .then_some(Defect::AreaMismatch)
-        }),
-    }
-}
-
-fn lacking(record: &Record, key: CocoKey) -> Option<&'static str> {
-    let (present, name) = match key {
-        CocoKey::Bbox => (record.has(flags::BBOX) && !record.has(flags::BAD_BBOX), "bbox"),
-        CocoKey::Area => (record.has(flags::AREA), "area"),
-        CocoKey::Iscrowd => (record.crowd != Crowd::Missing, "iscrowd"),
-        CocoKey::Segmentation => (record.has(flags::SEGMENTATION), "segmentation"),
-        CocoKey::Outline => (record.has(flags::POLYGONS | flags::RLE), "segmentation"),
-        CocoKey::ImageSize => return None,
-    };
-    (!present).then_some(name)
 }

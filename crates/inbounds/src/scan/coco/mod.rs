@@ -4,7 +4,9 @@
 //! after it: images listed last, a repeated annotation id, or an image that the loader filters out.
 
 mod annotations;
+mod chain;
 mod refusals;
+mod shapes;
 mod tables;
 
 use std::path::{Path, PathBuf};
@@ -73,7 +75,7 @@ fn find_images(file: &Path, images: &Images) -> Option<PathBuf> {
     let (split, parent) = (stem.rsplit('_').next().unwrap_or(&stem), folder.join(".."));
     let roots = [folder.clone(), folder.join("images"), parent.join("images"), parent.join("data"), parent];
     let mut candidates = roots.iter().flat_map(|root| [paths::tidy(root), paths::tidy(&root.join(split))]);
-    candidates.find(|folder| images.rows.iter().take(20).any(|row| folder.join(images.name(row)).is_file()))
+    candidates.find(|folder| images.rows.iter().take(20).any(|row| folder.join(&*images.name(row)).is_file()))
 }
 
 /// What can be said of the images once all annotations are known.
@@ -89,7 +91,7 @@ fn review_images(
     let used = || images.rows.iter().filter(|row| row.annotations > 0 || !rules.drops_empty_images);
     let (mut presence, mut present, mut absent) = (Presence::default(), Vec::new(), Vec::new());
     for row in used().take_while(|_| folder.is_some_and(Path::is_dir)) {
-        let exists = folder.is_some_and(|folder| presence.exists(&folder.join(images.name(row))));
+        let exists = folder.is_some_and(|folder| presence.exists(&folder.join(&*images.name(row))));
         if exists { present.push(row) } else { absent.push(row) }
     }
     let Some(folder) = folder.filter(|_| !present.is_empty()) else {
@@ -103,12 +105,12 @@ fn review_images(
             Defect::MissingImage,
             None,
             || row.spot(),
-            || quoted(&paths::shown(&folder.join(images.name(row)))),
+            || quoted(&paths::shown(&folder.join(&*images.name(row)))),
         );
     }
     if scanner.deep {
         collector
             .tally
-            .merge(images::inspect_all(scanner, &present, |row| (folder.join(images.name(row)), row.size())));
+            .merge(images::inspect_all(scanner, &present, |row| (folder.join(&*images.name(row)), row.size())));
     }
 }

@@ -1,5 +1,6 @@
 //! Compact side tables for the joins between annotations and images.
 
+use std::borrow::Cow;
 use std::hash::BuildHasher;
 
 use rustc_hash::{FxBuildHasher, FxHashMap};
@@ -43,7 +44,8 @@ impl ImageRow {
 #[derive(Default)]
 pub struct Images {
     pub rows: Vec<ImageRow>,
-    names: String,
+    /// As they are written in the file. Few are ever looked at, so each is decoded then.
+    names: Vec<u8>,
     /// Ids usually count up by one from `first_id`. The first `counted` rows do, and need no lookup table.
     first_id: i64,
     counted: usize,
@@ -56,8 +58,9 @@ pub struct Images {
 impl Images {
     pub fn add(&mut self, record: &Record, batch: &Batch) {
         let position = self.rows.len();
-        let name = json::unescaped(&batch.bytes[record.name.range()]);
-        let name = &name[..name.floor_char_boundary(u16::MAX.into())];
+        let written = &batch.bytes[record.name.range()];
+        let name = &written[..written.len().min(u16::MAX.into())];
+
         let mut repeated_id = false;
         if let Some(id) = record.id.key() {
             self.first_id = if position == 0 { id } else { self.first_id };
@@ -68,10 +71,14 @@ impl Images {
                 self.others.insert(id, position as u32);
             }
         }
-        if name.starts_with('/') || name.bytes().any(|byte| matches!(byte, b'\\' | b':')) {
+
+        let unescaped = name.contains(&b'\\').then(|| json::unescaped(name));
+        let meant = unescaped.as_deref().map_or(name, str::as_bytes);
+        if meant.starts_with(b"/") || meant.iter().any(|byte| matches!(byte, b'\\' | b':')) {
             self.unportable.push(position as u32);
         }
-        self.name_hashes.push(FxBuildHasher.hash_one(name));
+        self.name_hashes.push(FxBuildHasher.hash_one(meant));
+
         self.rows.push(ImageRow {
             offset: record.span.in_file(batch.base).start,
             name_start: self.names.len() as u64,
@@ -85,7 +92,7 @@ impl Images {
             class_bits: 0,
             shape_bits: 0,
         });
-        self.names.push_str(name);
+        self.names.extend_from_slice(name);
     }
 
     /// Touches the rows that these annotations need. In a loop this short, the cache misses overlap.
@@ -107,18 +114,18 @@ impl Images {
         }
     }
 
-    pub fn name(&self, row: &ImageRow) -> &str {
-        &self.names[row.name_start as usize..][..row.name_length.into()]
+    pub fn name(&self, row: &ImageRow) -> Cow<'_, str> {
+        json::unescaped(&self.names[row.name_start as usize..][..row.name_length.into()])
     }
 
     pub fn report(&self, collector: &mut Collector) {
         let mut suspects = self.repeated_hashes();
         let mut note = |defect: Defect, row: &ImageRow| {
-            collector.defect_at(defect, None, || row.spot(), || quoted(self.name(row)))
+            collector.defect_at(defect, None, || row.spot(), || quoted(&self.name(row)))
         };
         for (row, hash) in self.rows.iter().zip(&self.name_hashes) {
-            let repeated_name =
-                suspects.get_mut(hash).and_then(|earlier| earlier.replace(self.name(row))) == Some(self.name(row));
+            let earlier = suspects.get_mut(hash).and_then(|earlier| earlier.replace(row));
+            let repeated_name = earlier.is_some_and(|earlier| self.name(earlier) == self.name(row));
             for (found, defect) in [
                 (row.repeated_id, Defect::DuplicateImageId),
                 (row.name_length == 0, Defect::EmptyFileName),
@@ -135,7 +142,7 @@ impl Images {
     }
 
     /// The hashes that may occur twice. A bitmap finds them far faster than sorting or a set of all names would.
-    fn repeated_hashes(&self) -> FxHashMap<u64, Option<&str>> {
+    fn repeated_hashes(&self) -> FxHashMap<u64, Option<&ImageRow>> {
         let words = (self.rows.len() / 2).next_power_of_two();
         let mut seen = vec![0_u64; words];
         let mut is_repeat = |hash: &&u64| {

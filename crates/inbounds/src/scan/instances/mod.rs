@@ -18,7 +18,7 @@ pub fn list(file: &Path, folder: &Path, scanner: &Scanner) -> Result<Vec<Item>, 
     let images = coco::scan(file, &rules, &Scanner::quiet(scanner.jobs, false), &mut Collector::default())?;
     let items = images.rows.iter().filter(|row| row.annotations > 0).map(|row| {
         let name = images.name(row);
-        let stem = name.rsplit('/').next().and_then(|base| base.split('.').next()).unwrap_or(name);
+        let stem = name.rsplit('/').next().and_then(|base| base.split('.').next()).unwrap_or(&name);
         Item { number: row.annotations.into(), ..Item::new(folder.join(format!("{stem}.npz"))) }
     });
     Ok(items.collect())
