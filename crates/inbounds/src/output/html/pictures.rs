@@ -19,15 +19,19 @@ pub const SIDE: u32 = 320;
 pub fn of(finding: &Finding, most: usize) -> Vec<Value> {
     let mut samples: Vec<Vec<&Exhibit>> = Vec::new();
     for exhibit in &finding.exhibits {
-        match samples.iter_mut().find(|sample| {
-            (&sample[0].image, &sample[0].mask) == (&exhibit.image, &exhibit.mask)
-                && exhibit.image.is_some() | exhibit.mask.is_some()
-        }) {
+        match samples.iter_mut().find(|sample| share_a_picture(sample[0], exhibit)) {
             Some(sample) => sample.push(exhibit),
             None => samples.push(vec![exhibit]),
         }
     }
-    samples.iter().take(most).filter_map(|sample| parallel::contained(|| figure(sample, &finding.values))?).collect()
+
+    let draw = |sample: &Vec<&Exhibit>| parallel::contained(|| figure(sample, &finding.values))?;
+    samples.iter().take(most).filter_map(draw).collect()
+}
+
+fn share_a_picture(one: &Exhibit, other: &Exhibit) -> bool {
+    let has_picture = one.image.is_some() || one.mask.is_some();
+    has_picture && one.image == other.image && one.mask == other.mask
 }
 
 fn thumbnail(path: &Path) -> Option<RgbImage> {
@@ -36,22 +40,35 @@ fn thumbnail(path: &Path) -> Option<RgbImage> {
 }
 
 fn figure(sample: &[&Exhibit], values: &[i64]) -> Option<Value> {
-    let photo = sample[0].image.as_deref().and_then(thumbnail);
-    let (image, mut boxes) = match &sample[0].mask {
-        Some(path) => overlay::highlighted(path, photo, values).map(|(image, around)| {
-            (Some(image), Vec::from_iter(around.map(|bbox| (bbox, sample[0].caption.as_str()))))
-        })?,
-        None => (photo, Vec::new()),
-    };
-    boxes.extend(sample.iter().filter_map(|exhibit| Some((exhibit.bbox?, exhibit.caption.as_str()))));
+    let first = sample[0];
+    let mut image = first.image.as_deref().and_then(thumbnail);
+    let mut boxes = Vec::new();
+    if let Some(mask) = &first.mask {
+        let (marked, around) = overlay::highlighted(mask, image, values)?;
+        image = Some(marked);
+        boxes.extend(around.map(|bbox| outline(bbox, &first.caption)));
+    }
+    for exhibit in sample {
+        boxes.extend(exhibit.bbox.map(|bbox| outline(bbox, &exhibit.caption)));
+    }
+
+    let jpeg = image.as_ref().and_then(as_base64_jpeg);
+    if jpeg.is_none() && boxes.is_empty() {
+        return None;
+    }
+
+    let name = first.mask.as_deref().or(first.image.as_deref()).map(paths::shown).unwrap_or_default();
+    Some(json!({"jpeg": jpeg, "boxes": boxes, "name": printable(&name)}))
+}
+
+/// The sides are percentages of the picture, to one decimal.
+fn outline(bbox: [f32; 4], caption: &str) -> Value {
+    let sides = bbox.map(|side| f64::from((side.clamp(-1.0, 2.0) * 1000.0).round()) / 10.0);
+    json!({"sides": sides, "caption": printable(caption)})
+}
+
+fn as_base64_jpeg(image: &RgbImage) -> Option<String> {
     let mut jpeg = Vec::new();
-    let source = image.as_ref().and_then(|image| JpegEncoder::new_with_quality(&mut jpeg, 85).encode_image(image).ok());
-    let boxes: Vec<_> = boxes.into_iter().map(|(bbox, caption)| json!({"sides": bbox.map(|side| (side.clamp(-1.0, 2.0) * 1000.0).round() as f64 / 10.0), "caption": printable(caption)})).collect();
-    (source.is_some() || !boxes.is_empty()).then(|| {
-        json!({
-            "jpeg": source.map(|()| base64::engine::general_purpose::STANDARD.encode(&jpeg)),
-            "boxes": boxes,
-            "name": printable(&sample[0].mask.as_ref().or(sample[0].image.as_ref()).map(|path| paths::shown(path)).unwrap_or_default()),
-        })
-    })
+    JpegEncoder::new_with_quality(&mut jpeg, 85).encode_image(image).ok()?;
+    Some(base64::engine::general_purpose::STANDARD.encode(&jpeg))
 }
