@@ -5,9 +5,9 @@ from __future__ import annotations
 import sys
 import threading
 import warnings
-from collections import Counter
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from typing import Any
 
 import torch
@@ -62,7 +62,7 @@ class Guard:
         """How many `guard` blocks are open."""
         self.error_type = errors.OutOfBoundsError
 
-        self._calls: Counter[str] = Counter()
+        self._calls: dict[str, int] = {}
 
         self.mechanism = hooks.install(self._intercept, undo)
         hooks.watch_graphs(self.session, lambda checks: listener.unchecked(GRAPH_REPLAY, checks), undo)
@@ -90,7 +90,7 @@ class Guard:
             fault = self.session.check(op, args, kwargs, always_search=self.raising > 0)
             if fault is None:
                 return run(*args, **kwargs)
-            return self._respond(fault, lambda: run(*args, **kwargs))
+            return self._respond(fault, partial(run, *args, **kwargs))
         finally:
             thread.busy = False
 
@@ -100,7 +100,7 @@ class Guard:
             return False
 
         # A few calls are read all the same, for the range of values that a later fault is held against.
-        self._calls[op.name] = calls = self._calls[op.name] + 1
+        self._calls[op.name] = calls = self._calls.get(op.name, 0) + 1
         if calls <= FIRST_CALLS_READ or not calls % CALLS_BETWEEN_READS:
             return False
         return all(argument.is_cpu for argument in args if isinstance(argument, Tensor))

@@ -101,7 +101,13 @@ class Tracker:
                 return run(fetcher, indices)
 
             dataset = fetcher.dataset
-            self._trace_datasets(fetcher, undo)
+            try:
+                if type(dataset) not in self._traced:
+                    self._trace_datasets(fetcher, undo)
+                fetcher.dataset = lookups.short_cut(fetcher)
+            except Exception as error:
+                swallow(error, "trace a dataset")
+
             collate = fetcher.collate_fn = NotingCollate(fetcher, indices)
             lookups.begin_fetch()
             try:
@@ -119,18 +125,13 @@ class Tracker:
         return fetch_batch
 
     def _trace_datasets(self, fetcher: Any, undo: ExitStack) -> None:
-        try:
-            for dataset in lookups.datasets_of(fetcher):
-                while isinstance(dataset, data.Subset):
-                    dataset = dataset.dataset
+        for dataset in lookups.datasets_of(fetcher):
+            while isinstance(dataset, data.Subset):
+                dataset = dataset.dataset
 
-                if type(dataset) not in self._traced and isinstance(dataset, data.Dataset):
-                    self._traced.add(type(dataset))
-                    patch(undo, type(dataset), "__getitem__", lookups.traced)
-
-            fetcher.dataset = lookups.short_cut(fetcher)
-        except Exception as error:
-            swallow(error, "trace a dataset")
+            if type(dataset) not in self._traced and isinstance(dataset, data.Dataset):
+                self._traced.add(type(dataset))
+                patch(undo, type(dataset), "__getitem__", lookups.traced)
 
     def _keeping(self, run: Function) -> Function:
         def next_batch(iterator: Any) -> Any:

@@ -49,8 +49,8 @@ def extremes(leaf: Any) -> tuple[int, ...]:
     return int(leaf.min()), int(leaf.max())
 
 
-def integer_columns(samples: Sequence[Any]) -> list[list[int]] | None:
-    """The fields of integers, if every sample is the same tuple or dict of single numbers."""
+def integer_keys(samples: Sequence[Any]) -> list[Any] | None:
+    """Those of the fields of integers, if every sample is the same tuple or dict of single numbers."""
     first = samples[0]
     if type(first) not in (tuple, dict):
         return None
@@ -59,10 +59,15 @@ def integer_columns(samples: Sequence[Any]) -> list[list[int]] | None:
     if not all(map(_is_one_number, fields.values())):
         return None
 
-    keys = [key for key, value in fields.items() if extremes(value)]
     try:
-        if set(map(len, samples)) != {len(first)}:
-            return None
+        is_uniform = set(map(len, samples)) == {len(first)}
+    except TypeError:
+        return None
+    return [key for key, value in fields.items() if extremes(value)] if is_uniform else None
+
+
+def integer_columns(samples: Sequence[Any], keys: list[Any]) -> list[list[int]] | None:
+    try:
         return [list(map(int, map(itemgetter(key), samples))) for key in keys]
     except (LookupError, TypeError, ValueError, RuntimeError, OverflowError):
         # A later sample is of another form.

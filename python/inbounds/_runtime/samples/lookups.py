@@ -176,9 +176,10 @@ class _ShortCut:
         seen.keys = stored_keys(self._dataset, indices)
         seen.datasets = [stored] * len(seen.keys)
 
+        samples = seen.samples
         for key in seen.keys:
-            seen.samples.append(look_up(stored, key))
-        return seen.samples[:]
+            samples.append(look_up(stored, key))
+        return samples[:]
 
 
 def short_cut(fetcher: Any) -> Any:
@@ -191,9 +192,10 @@ def short_cut(fetcher: Any) -> Any:
         stored = stored.dataset
 
     method = getattr(type(stored), "__getitem__", None)
-    if not isinstance(method, FunctionType) or method not in _untraced or hasattr(stored, "__getitems__"):
+    untraced = _untraced.get(method) if isinstance(method, FunctionType) else None
+    if untraced is None or hasattr(stored, "__getitems__"):
         return fetcher.dataset
-    return _ShortCut(fetcher, stored, _untraced[method])
+    return _ShortCut(fetcher, stored, untraced)
 
 
 def _look_up_within(seen: _Fetch, run: Function, dataset: Any, args: Any, kwargs: Any) -> Any:

@@ -15,7 +15,7 @@ from torch.utils.data._utils.collate import default_collate
 
 from ..swallowed import swallow
 from . import lookups
-from .fields import VISITS_PER_SAMPLE, integer_columns, leaves
+from .fields import VISITS_PER_SAMPLE, leaves
 from .origin import Numbered, Origin
 
 # Batches that are fetched and never delivered would otherwise leave their notes for good.
@@ -64,11 +64,8 @@ class NotingCollate:
         self._origins = self._described(origins, samples) if needs_description else origins
 
     def _described(self, origins: Sequence[Origin], samples: Sequence[Any]) -> Sequence[Origin]:
-        if isinstance(origins, Numbered):
-            columns = integer_columns(samples)
-            if columns is not None:
-                origins.columns = columns
-                return origins
+        if isinstance(origins, Numbered) and origins.note_numbers(samples):
+            return origins
 
         origins = list(origins)
         for position, sample in enumerate(samples):
@@ -97,7 +94,7 @@ def leave(batch: Any, notes: Notes) -> Any:
     _in_transit.pop(id(batch), None)
     _in_transit[id(batch)] = notes
 
-    while len(_in_transit) > MOST_IN_TRANSIT:
+    if len(_in_transit) > MOST_IN_TRANSIT:
         _in_transit.popitem(last=False)
     return batch
 

@@ -9,7 +9,7 @@ from typing import Any, Sequence
 
 from torch.utils import data
 
-from .fields import extremes, field_name
+from .fields import extremes, field_name, integer_columns, integer_keys
 
 PATH_KEYS = ("file_name", "filename", "path", "file", "im_file", "img_path", "image_path", "filepath")
 PATH_LISTS = ("samples", "imgs", "im_files", "files", "paths", "image_paths")
@@ -41,18 +41,45 @@ class Numbered(Sequence[Origin]):
     """The origins of samples that have no file. There may be thousands in a batch, so each is made when asked for."""
 
     def __init__(self, keys: Sequence[Any], stream: str | None = None) -> None:
-        is_plain = isinstance(keys, range) or set(map(type, keys)) == {int}
-        self.indices: Sequence[int] = keys if is_plain else list(map(plain_index, keys))
-        self.stream = stream
-        self.columns: list[list[int]] = []
+        is_plain = not keys or type(keys[0]) is int
+        self._keys = keys if is_plain else list(map(plain_index, keys))
+        self._stream = stream
+        self._columns: list[list[int]] = []
         """If each sample is a record of numbers, its fields of integers."""
+        self._unread: tuple[list[Any], list[Any]] | None = None
+        """The samples and the keys of those fields, until the columns are needed."""
+
+    def note_numbers(self, samples: Sequence[Any]) -> bool:
+        """Whether each sample is a record of numbers, and so needs no other description."""
+        keys = integer_keys(samples)
+        if keys is None:
+            return False
+
+        # Collation cannot change a tuple of plain numbers, so it need not be read before it.
+        if type(samples[0]) is tuple and all(type(value) in (int, float) for value in samples[0]):
+            self._unread = (list(samples), keys)
+            return True
+
+        columns = integer_columns(samples, keys)
+        self._columns = columns or []
+        return columns is not None
+
+    def _read(self) -> None:
+        if self._unread is not None:
+            self._columns, self._unread = integer_columns(*self._unread) or [], None
+
+    def __getstate__(self) -> dict[str, Any]:
+        # A worker sends nothing of the user's.
+        self._read()
+        return vars(self)
 
     def __len__(self) -> int:
-        return len(self.indices)
+        return len(self._keys)
 
     def __getitem__(self, position: Any) -> Any:
-        index = self.indices[position]
-        return Origin(index, None, self.stream, extremes={column[position] for column in self.columns})
+        self._read()
+        index = plain_index(self._keys[position])
+        return Origin(index, None, self._stream, extremes={column[position] for column in self._columns})
 
 
 def plain_index(key: Any) -> int:
