@@ -6,10 +6,14 @@ The large files are sparse, or state a size that they do not have.
 import gzip
 import struct
 import sys
+import zipfile
+import zlib
 
+import nibabel
 import numpy as np
 import pyarrow as pa
 import pytest
+import tifffile
 from conftest import capped, coco, rtdetr
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="only Linux counts mapped memory as data")
@@ -82,6 +86,43 @@ def gif(project):
     return labels(project.write("a.gif", b"GIF89a" + screen + frame))
 
 
+def long_string(project, name, head):
+    """A hole in the file would end it early, since JSON allows no zero byte in a string."""
+    with project.path(name).open("wb") as file:
+        file.write(head + b'"')
+        file.writelines([b"x" * MIB] * 257)
+        file.write(b'"}]}')
+    return name
+
+
+def png(project):
+    def chunk(content):
+        return struct.pack(">I", len(content) - 4) + content + struct.pack(">I", zlib.crc32(content))
+
+    header = chunk(b"IHDR" + struct.pack(">2I5B", 40_000, 40_000, 8, 0, 0, 0, 0))
+    rest = chunk(b"IDAT" + zlib.compress(bytes(100))) + chunk(b"IEND")
+    return labels(project.write("a.png", b"\x89PNG\r\n\x1a\n" + header + rest))
+
+
+def tiff(project):
+    tifffile.imwrite(project.path("a.tif"), shape=(17_000, 17_000), dtype="u1")
+    return labels("a.tif")
+
+
+def npz(project):
+    with zipfile.ZipFile(project.path("a.npz"), "w") as archive, archive.open("labels.npy", "w") as member:
+        np.lib.format.write_array_header_1_0(member, {"descr": "<i8", "fortran_order": False, "shape": (129 * MIB,)})
+    return labels("a.npz")
+
+
+def nifti(project):
+    header = nibabel.Nifti1Header()
+    header.set_data_shape((1100, 1024, 1024))
+    header.set_data_dtype("u1")
+    header.set_data_offset(352)
+    return labels(project.write("a.nii.gz", gzip.compress(header.binaryblock + bytes(100))))
+
+
 OVER_THE_LIMIT = {
     "config": (large_config, "limit of 16 MiB"),
     "VOC": (lambda p: labels(sparse(p, "a.xml", padded(b"<annotation>"), 16 * MIB + 1)), "limit of 16 MiB"),
@@ -97,11 +138,20 @@ OVER_THE_LIMIT = {
     "line": (lambda p: labels(sparse(p, "a.csv", b"label\n" + b"0\n" * 300, 260 * MIB)), "limit of 256 MiB"),
     "YOLO": (lambda p: labels(sparse(p, "a.txt", b"0 .5 .5 .2 .2\n" * 400, 256 * MIB + 1)), "limit of 256 MiB"),
     "mask file": (lambda p: labels(sparse(p, "a.png", b"\x89PNG", 1024 * MIB + 1)), "limit of 1024 MiB"),
+    "JSON config": (
+        lambda p: [sparse(p, "config.json", padded(b"{"), 256 * MIB + 1), "--framework", "transformers"],
+        "limit of 256 MiB",
+    ),
+    "JSON record": (lambda p: labels(long_string(p, "a.json", b'{"images": [], "annotations": [{"a": ')), "256 MiB"),
+    "PNG": (png, "limit of 1024 MiB"),
+    "TIFF": (tiff, "limit of 1024 MiB"),
+    "npz": (npz, "limit of 1024 MiB"),
+    "NIfTI": (nifti, "limit of 1024 MiB"),
     "GIF": (gif, "limit of 1024 MiB"),
     "Arrow batch": (arrow_batch, "limit of 1024 MiB"),
     "UTF-16": (lambda p: labels(sparse(p, "a.csv", "label\n".encode("utf-16"), 1024 * MIB + 2)), "limit of 1024 MiB"),
 }
-CAPS = {"JSON values": 1200, "aliases": 600}
+CAPS = {"JSON values": 1200, "aliases": 600, "JSON record": 900}
 
 
 @pytest.mark.parametrize("limit", OVER_THE_LIMIT)
