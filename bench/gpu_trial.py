@@ -15,6 +15,7 @@ import sys
 import tempfile
 import time
 import warnings
+from concurrent.futures import ProcessPoolExecutor
 from contextlib import nullcontext
 from functools import partial
 from importlib import import_module
@@ -121,6 +122,12 @@ def verdict(cases: Any, name: str, plain: tuple[str, str], guarded: tuple[str, s
     return "agree" if guarded[0] == "stopped" or (plain == guarded and plain[0] == "raised") else "MISSED"
 
 
+def try_case(name: str) -> dict[str, Any]:
+    cases = import_module("trial_cases")
+    plain, guarded = (in_a_fork(partial(outcome, cases, name, guarded=guarded)) for guarded in (False, True))
+    return {"verdict": verdict(cases, name, plain, guarded), "plain": plain, "guard": guarded}
+
+
 def overhead(name: str, device: str) -> dict[str, float]:
     is_real = device == "cuda"
     width, layers, rows, lookups = STEPS[name] if is_real else (16, 1, 2, STEPS[name][3])
@@ -188,6 +195,7 @@ def main() -> int:
     parser.add_argument("--device", choices=["cuda", "standin"], default="cuda")
     parser.add_argument("--only", default="", metavar="WORD", help="part of a case's name, or overhead, or run")
     parser.add_argument("--binary", type=Path, help="the inbounds command; by default, this Python's")
+    parser.add_argument("--jobs", type=int, default=min(8, os.cpu_count() or 1), help="cases to try at once")
     parser.add_argument("--json", type=Path, help="also write the results here")
     options = parser.parse_args()
 
@@ -205,14 +213,12 @@ def main() -> int:
     report: dict[str, Any] = {"torch": torch.__version__, "hardware": hardware, "cases": {}, "overhead": {}, "run": {}}
     print(f"torch {torch.__version__} on {hardware}", flush=True)
 
-    for name in [name for name in cases.CASES if options.only in name]:
-        plain, guarded = (in_a_fork(partial(outcome, cases, name, guarded=guarded)) for guarded in (False, True))
-        result = report["cases"][name] = {
-            "verdict": verdict(cases, name, plain, guarded),
-            "plain": plain,
-            "guard": guarded,
-        }
-        print(f"{result['verdict']:12}{name:33}{' '.join(plain)[:44]:46}{' '.join(guarded)[:44]}", flush=True)
+    names = [name for name in cases.CASES if options.only in name]
+    with ProcessPoolExecutor(options.jobs, get_context("fork")) as pool:
+        for name, result in zip(names, pool.map(try_case, names)):
+            report["cases"][name] = result
+            plain, guarded = " ".join(result["plain"]), " ".join(result["guard"])
+            print(f"{result['verdict']:12}{name:33}{plain[:44]:46}{guarded[:44]}", flush=True)
 
     if options.only in "run":
         command = [str(options.binary.resolve())] if options.binary else [sys.executable, "-m", "inbounds"]

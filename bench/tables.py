@@ -21,7 +21,7 @@ from numpy.typing import NDArray
 
 VOCABULARY, SHORT_VOCABULARY, CLASSES = 151_000, 50_257, 1_000
 ROW_TOKENS = 500
-POSITIONS, TEXT_ROWS = 1_024, 20_000
+POSITIONS, TEXT_ROWS = 1_024, 4_000
 
 
 def token_ids(count: int, vocabulary: int = VOCABULARY) -> NDArray[Any]:
