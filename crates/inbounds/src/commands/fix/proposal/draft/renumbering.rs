@@ -1,182 +1,23 @@
-//! Turns the chosen remedies into work on files, and makes each renumbering whole.
+//! Makes a renumbering whole: the other splits, the lists of class names, and the record of old and new ids.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 
-use indexmap::IndexMap;
-
-use super::choose::{Choice, Stage};
-use super::job::{Job, Work};
-use super::journal::{Earlier, History};
-use super::mapping::{Mapping, Row, Split};
-use super::names::{self, Fate, NameList};
-use super::offer::UNCHANGED;
-use super::relatives::{self, Kinship, Relative};
-use super::renumber::{Renumber, values_in};
-use super::{Options, is_within};
-use crate::commands::check::Checked;
-use crate::finding::{Action, InFile, Problem, Report, SourceId};
-use crate::formats::mask::COLOUR;
-use crate::formats::write::Discard;
-use crate::plan::{Files, Source};
-use crate::project::request::Request;
-use crate::rules::Evidence;
-use crate::scan::{Scanner, Tally, listing};
-use crate::storage::repair_marker;
+use super::Draft;
+use crate::commands::fix::job::Work;
+use crate::commands::fix::journal::Earlier;
+use crate::commands::fix::mapping::{Row, Split};
+use crate::commands::fix::names::{self, Fate, NameList};
+use crate::commands::fix::relatives::{self, Kinship, Relative};
+use crate::commands::fix::renumber::{Renumber, values_in};
+use crate::finding::{InFile, Problem};
+use crate::scan::Tally;
 use crate::util::paths;
-use crate::util::words::{self, counted, listed};
-
-/// What a proposal is made from.
-pub struct Inputs<'a> {
-    pub request: &'a Request,
-    pub options: &'a Options,
-    pub scanner: &'a Scanner,
-    pub checked: &'a Checked,
-    pub evidence: &'a Evidence<'a>,
-}
-
-pub struct Proposal {
-    pub choice: Choice,
-    pub jobs: Vec<Job>,
-    pub mapping: Mapping,
-    /// Whether the working directory lies inside a folder that is read for labels or images.
-    pub is_run_among_labels: bool,
-    /// Why it must not be written before the user has said more.
-    pub refusal: Option<Problem>,
-}
-
-impl Inputs<'_> {
-    pub fn source(&self, id: SourceId) -> &Source {
-        &self.checked.plan.sources[id.0]
-    }
-
-    pub fn tally(&self, id: SourceId) -> &Tally {
-        &self.checked.tallies[id.0]
-    }
-
-    /// The files that the check read for a source. One that training never opens need not exist.
-    pub fn files_of(&self, source: &Source) -> Vec<PathBuf> {
-        let (items, _) = listing::list(&source.files, &Scanner::quiet(self.scanner.jobs, false));
-        items.into_iter().map(|item| item.path).filter(|path| !source.dormant || path.exists()).collect()
-    }
-}
-
-impl Proposal {
-    pub fn new(inputs: &Inputs, report: &Report, stage: Stage) -> Result<Self, Problem> {
-        let sources = inputs.checked.plan.sources.iter().map(|source| source.files.path());
-        let history = History::of(&repair_marker::folders_above(sources.chain([Path::new(".")])))?;
-        let choice = Choice::new(inputs, report, &history, stage)?;
-
-        let mut draft = Draft {
-            inputs,
-            history,
-            jobs: IndexMap::new(),
-            mapping: Mapping::default(),
-            notes: Vec::new(),
-            refusal: None,
-            passed_over: BTreeSet::new(),
-        };
-        for action in choice.taken.iter().flat_map(|taken| taken.remedy.actions()) {
-            draft.add(action)?;
-        }
-        for renumber in Renumber::all(&choice, inputs.evidence) {
-            draft.add_renumbering(renumber)?;
-        }
-        draft.finish(choice)
-    }
-
-    pub fn unless_refused(mut self) -> Result<Self, Problem> {
-        match self.refusal.take() {
-            Some(refusal) => Err(refusal),
-            None => Ok(self),
-        }
-    }
-
-    /// Every folder in which another repair of these files would have its lock.
-    pub fn folders_above(&self) -> BTreeSet<PathBuf> {
-        repair_marker::folders_above(self.jobs.iter().map(|job| paths::folder_of(&job.path)))
-    }
-}
-
-struct Draft<'a> {
-    inputs: &'a Inputs<'a>,
-    history: History,
-    jobs: IndexMap<PathBuf, Job>,
-    mapping: Mapping,
-    notes: Vec<String>,
-    refusal: Option<Problem>,
-    /// The files that have had this `--map` before.
-    passed_over: BTreeSet<PathBuf>,
-}
+use crate::util::words::{self, listed};
 
 impl Draft<'_> {
-    fn job(&mut self, file: &Path) -> Result<&mut Job, Problem> {
-        let path = file.canonicalize().in_file(file)?;
-        Ok(self.jobs.entry(path.clone()).or_insert_with(|| Job::new(path, file)))
-    }
-
-    /// The first reason is the one that is given.
-    fn refuse(&mut self, path: &Path, cause: &str) {
-        self.refusal.get_or_insert_with(|| Problem::new(path, format!("{UNCHANGED}{cause}")));
-    }
-
-    fn add(&mut self, action: &Action) -> Result<(), Problem> {
-        let (id, defect) = match action {
-            Action::Write(slot, value) => {
-                self.job(&slot.path)?.set(slot, value);
-                return Ok(());
-            }
-            Action::Renumber { .. } => return Ok(()),
-            Action::Tidy { source, defect } => (source, Some(*defect)),
-            Action::Reindex { source } => (source, None),
-        };
-
-        let source = self.inputs.source(*id);
-        let work = Work { tidies: defect, reindexes: defect.is_none(), ..Work::new(&source.format) };
-        self.add_work(work, source.files.path(), &self.inputs.files_of(source))
-    }
-
-    /// `collection` is the file or folder that stands for `files`.
-    fn add_work(&mut self, work: Work, collection: &Path, files: &[PathBuf]) -> Result<(), Problem> {
-        let work = Arc::new(work);
-        let collection = collection.canonicalize().unwrap_or_default();
-
-        for file in files {
-            let job = self.job(file)?;
-            job.belongs_to(&collection, files.len());
-
-            let path = job.path.clone();
-            match self.earlier(&path, &work)? {
-                Earlier::Never => self.jobs[&path].add(&work)?,
-                Earlier::Applied => {
-                    self.passed_over.insert(path);
-                }
-                Earlier::EditedSince(repair) => {
-                    let cause = format!(
-                        "this --map was applied to it before, and it has been edited since, so its ids may be old or \
-                        new. If they are all old again, delete {}",
-                        paths::shown(&repair)
-                    );
-                    self.refuse(file, &cause);
-                    self.jobs[&path].add(&work)?;
-                }
-            }
-        }
-        Ok(())
-    }
-
-    /// Whether a file has had the `--map` that is now asked for. A diagnosis, unlike a map, is made from what is there.
-    fn earlier(&self, file: &Path, work: &Work) -> Result<Earlier, Problem> {
-        match &work.renumber {
-            Some(renumber) if renumber.is_asked && !renumber.is_repeatable() => {
-                self.history.earlier(file, |map| renumber.repeats(map))
-            }
-            _ => Ok(Earlier::Never),
-        }
-    }
-
-    fn add_renumbering(&mut self, mut renumber: Renumber) -> Result<(), Problem> {
+    pub fn add_renumbering(&mut self, mut renumber: Renumber) -> Result<(), Problem> {
         let inputs = self.inputs;
         let gives_new_ids = !renumber.pairs().is_empty();
 
@@ -350,71 +191,6 @@ impl Draft<'_> {
             }
         }
     }
-
-    fn finish(mut self, mut choice: Choice) -> Result<Proposal, Problem> {
-        let is_run_among_labels = self.inputs.checked.plan.sources.iter().any(is_below_a_walk);
-
-        if !self.passed_over.is_empty() {
-            let files = counted(self.passed_over.len() as u64, "file");
-            let first = self.passed_over.first().map(|path| paths::shown(path)).unwrap_or_default();
-            choice.notes.push(format!(
-                "this --map has been applied already to {first} ({files} in all), and is not applied there again. \
-                `inbounds fix --undo` takes it back"
-            ));
-        }
-
-        // Only here can a map that names stored values turn out to change nothing.
-        let may_be_idle = !self.passed_over.is_empty() || self.inputs.options.map.iter().any(|(old, _)| *old >= COLOUR);
-        if may_be_idle && self.is_idle()? {
-            choice.taken.clear();
-            return Ok(Proposal {
-                choice,
-                jobs: Vec::new(),
-                mapping: Mapping::default(),
-                is_run_among_labels,
-                refusal: None,
-            });
-        }
-
-        if let [only] = Vec::from_iter(self.mapping.splits())[..] {
-            self.notes.push(format!(
-                "only the split {only} is renumbered. Any other file with these ids must change alike; add each with --data"
-            ));
-        }
-        if self.jobs.values().any(Job::changes_labels) {
-            for cache in &self.inputs.checked.plan.caches {
-                self.job(cache)?.removes = true;
-            }
-        }
-
-        choice.notes.extend(self.notes);
-        Ok(Proposal {
-            choice,
-            jobs: self.jobs.into_values().collect(),
-            mapping: self.mapping,
-            is_run_among_labels,
-            refusal: self.refusal,
-        })
-    }
-
-    fn is_idle(&self) -> Result<bool, Problem> {
-        for job in self.jobs.values() {
-            if job.write(&mut Discard::default())?.count > 0 {
-                return Ok(false);
-            }
-        }
-        Ok(true)
-    }
-}
-
-fn is_below_a_walk(source: &Source) -> bool {
-    let roots = match &source.files {
-        Files::Paired(pairing) if pairing.list.is_none() => vec![&pairing.labels.folder, &pairing.images.folder],
-        Files::Each(walk) => vec![&walk.folder],
-        Files::ClassFolders(folders) => vec![&folders.root],
-        _ => Vec::new(),
-    };
-    roots.into_iter().any(|root| is_within(Path::new(".."), root))
 }
 
 fn mapped_split(name: &str, tally: &Tally, renumber: &Renumber, names: &BTreeMap<i64, String>) -> Split {
