@@ -15,7 +15,7 @@ for split in ["train", "val"]:
     DatasetCatalog.register(split, lambda split=split: load(split))
 """
 SCRIPT = """
-import json
+import copy, json, pickle
 from detectron2 import model_zoo
 from detectron2.config import get_cfg
 from detectron2.data import DatasetCatalog, MetadataCatalog
@@ -126,3 +126,83 @@ def test_the_evaluator_needs_what_the_loader_does_without(project, key, value):
     test = 'cfg.DATASETS.TEST = ("scored",)\ncfg.MODEL.MASK_ON = True'
     for ending, verdict in [(TRAIN, "clean"), (EVALUATING, "crash")]:
         assert check(project, ending, register, test, coco(outlined, NAMES)).verdict == verdict
+
+
+SMALLER = "other.MODEL.ROI_HEADS.NUM_CLASSES = 1\n"
+OWN_TRAINER = """
+class Mine(DefaultTrainer):
+    def __init__(self, cfg):
+        cfg = cfg.clone()
+        cfg.MODEL.ROI_HEADS.NUM_CLASSES = 1
+        super().__init__(cfg)
+"""
+
+
+@pytest.mark.parametrize(
+    "ending, verdict",
+    [
+        (f"other = copy.deepcopy(cfg)\n{SMALLER}{TRAIN}", "clean"),
+        (f"other = copy.deepcopy(cfg)\n{SMALLER}DefaultTrainer(other.clone()).train()", "crash"),
+        (f"other = cfg.clone()\n{COUNT} = 1\nDefaultTrainer(other).train()", "clean"),
+        (f"other = cfg\n{SMALLER}{TRAIN}", "crash"),
+        (f"head = cfg.MODEL.ROI_HEADS.clone()\nhead.NUM_CLASSES = 1\n{TRAIN}", "clean"),
+        (f"head = copy.deepcopy(cfg.MODEL.ROI_HEADS)\nhead.NUM_CLASSES = 1\n{TRAIN}", "clean"),
+        (f"head = cfg.MODEL.ROI_HEADS\nhead.NUM_CLASSES = 1\n{TRAIN}", "crash"),
+        (f"head = cfg.MODEL.ROI_HEADS.clone()\nhead.NUM_CLASSES = 1\ncfg.MODEL.ROI_HEADS = head\n{TRAIN}", "unknown"),
+        (f"other = cfg.clone()\n{SMALLER}cfg.merge_from_other_cfg(other)\n{TRAIN}", "crash"),
+        (f"cfg.merge_from_other_cfg(overrides())\n{TRAIN}", "unknown"),
+        (f"cfg.MODEL.ROI_HEADS.update(NUM_CLASSES=1)\n{TRAIN}", "crash"),
+        (f"cfg.MODEL.merge_from_list(['ROI_HEADS.NUM_CLASSES', 1])\n{TRAIN}", "crash"),
+        (f"other = pickle.loads(pickle.dumps(cfg))\n{SMALLER}DefaultTrainer(other).train()", "unknown"),
+        (f"{TRAIN}\nother = cfg.clone() if ask() else cfg\n{SMALLER}DefaultTrainer(other).train()", "unknown"),
+        (f"{OWN_TRAINER}Mine(cfg).train()", "crash"),
+        (f"{OWN_TRAINER}Mine(cfg)\n{TRAIN}", "clean"),
+    ],
+)
+def test_a_copy_of_a_config_has_its_own_changes(project, ending, verdict):
+    assert check(project, ending).verdict == verdict
+
+
+def voc(project, *names):
+    box = "<bndbox><xmin>2</xmin><ymin>2</ymin><xmax>20</xmax><ymax>20</ymax></bndbox>"
+    for name in names:
+        project.image(f"voc/JPEGImages/{name}.jpg")
+        size = "<size><width>32</width><height>32</height></size>"
+        project.write(
+            f"voc/Annotations/{name}.xml", f"<annotation>{size}<object><name>{name}</name>{box}</object></annotation>"
+        )
+    project.write("voc/ImageSets/Main/train.txt", "\n".join(names) + "\n")
+
+
+@pytest.mark.parametrize(
+    "register",
+    [
+        "register_pascal_voc('train', 'voc', 'train', 2012, class_names=NAMES)",
+        "DatasetCatalog.register('train', lambda: load_voc_instances('voc', 'train', NAMES))",
+    ],
+)
+@pytest.mark.parametrize(
+    "names, verdict",
+    [
+        ("('ant', 'bee', 'cat')", "clean"),
+        ("['ant', 'bee']", "crash"),
+        ("['none', 'ant', 'bee', 'cat']", "silent-error"),
+        ("['none', 'other', 'ant', 'bee', 'cat']", "crash"),
+        ("read_names()", "unknown"),
+    ],
+)
+def test_voc_labels_are_looked_up_in_class_names(project, register, names, verdict):
+    voc(project, "ant", "bee", "cat")
+    result = check(project, register=register.replace("NAMES", names), test="cfg.DATASETS.TEST = ()")
+
+    assert result.verdict == verdict
+    assert verdict != "unknown" or "class_names" in result.only("unresolved-setting")["message"]
+
+
+def test_a_head_may_be_sized_by_vocs_class_names(project):
+    voc(project, "ant", "bee")
+    register = "register_pascal_voc('train', 'voc', 'train', 2012, ['ant', 'bee'])"
+    ending = f"{COUNT} = len(MetadataCatalog.get('train').thing_classes)\n{TRAIN}"
+
+    result = check(project, ending, register, "cfg.DATASETS.TEST = ()")
+    assert (result.verdict, result.json["num_classes"]) == ("clean", 2)

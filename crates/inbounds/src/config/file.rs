@@ -4,7 +4,8 @@ use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
 
-use super::Origin;
+use super::rewrites::{self, Write};
+use super::{Origin, UNKNOWN_WORD};
 use crate::finding::{Problem, Span};
 use crate::storage::input::Input;
 use crate::storage::notebook;
@@ -20,16 +21,29 @@ pub struct ConfigFile {
     landmarks: Vec<(usize, usize)>,
     /// For a notebook, whose `text` is its code: where each cell lies in that.
     pub cells: Option<Vec<Range<usize>>>,
+    /// For a text that a script writes. It is not on the disk, so its places are that line of the script.
+    written: Option<Write>,
 }
 
 impl ConfigFile {
+    /// As it is when training starts.
     pub fn read(path: &Path) -> Result<Self, Problem> {
+        rewrites::latest(path).map_or_else(|| Self::stored(path), Self::as_written)
+    }
+
+    pub fn as_written(write: Write) -> Result<Self, Problem> {
+        let file = Self::from_text(&write.path, write.text()?);
+        Ok(Self { written: Some(write), ..file })
+    }
+
+    /// As it is on the disk now.
+    pub fn stored(path: &Path) -> Result<Self, Problem> {
         let input = Input::open(path)?;
         let path = paths::tidy(path).into();
         if notebook::is_notebook(&input.path) {
             let notebook::Notebook { text, cells, landmarks } = notebook::read(&input)?;
             let cells = Some(cells.into_iter().map(|cell| cell.range).collect());
-            return Ok(Self { path, text, skipped: input.start(), landmarks, cells });
+            return Ok(Self { path, text, skipped: input.start(), landmarks, cells, written: None });
         }
 
         let bytes = input.whole(limits::CONFIG_BYTES)?;
@@ -37,11 +51,11 @@ impl ConfigFile {
 
         let text = decode(content).into_owned();
         let landmarks = if text.as_bytes() == content { Vec::new() } else { landmarks(content) };
-        Ok(Self { path, text, skipped: input.start(), landmarks, cells: None })
+        Ok(Self { path, text, skipped: input.start(), landmarks, cells: None, written: None })
     }
 
     pub fn from_text(path: &Path, text: &str) -> Self {
-        Self { path: path.into(), text: text.to_owned(), skipped: 0, landmarks: Vec::new(), cells: None }
+        Self { path: path.into(), text: text.to_owned(), skipped: 0, landmarks: Vec::new(), cells: None, written: None }
     }
 
     /// The same code with more after it, to learn what calling into it would do.
@@ -67,6 +81,10 @@ impl ConfigFile {
     }
 
     pub fn origin(&self, range: Range<usize>) -> Origin {
+        if let Some(write) = &self.written {
+            return write.contents.origin.clone().computed();
+        }
+
         // Anything but a number would have to be escaped to be written into a notebook.
         let is_number = || self.text.get(range.clone()).is_some_and(|text| text.parse::<i64>().is_ok());
         let literal = self.cells.is_none() || is_number();
@@ -74,6 +92,12 @@ impl ConfigFile {
     }
 
     pub fn problem(&self, at: usize, cause: impl std::fmt::Display) -> Problem {
+        match &self.written {
+            Some(write) if self.text.contains(UNKNOWN_WORD) => return write.unfollowed(),
+            Some(_) => return Problem::new(&self.path, format!("as the script writes it, {cause}")),
+            None => {}
+        }
+
         // Text that is copied from a web page brings these, and no editor shows them.
         let line_start = self.text.get(..at).and_then(|before| before.rfind('\n')).unwrap_or(0);
         let line_end = self.text.get(at..).and_then(|after| after.find('\n')).map_or(self.text.len(), |end| at + end);
@@ -83,6 +107,11 @@ impl ConfigFile {
             return Problem::at(&self.path, self.offset(at), cause);
         }
         Problem::at(&self.path, self.offset(at), cause)
+    }
+
+    /// Whether a repair can add to it. One that a script writes would lose the edit.
+    pub fn is_stored(&self) -> bool {
+        self.written.is_none()
     }
 
     pub fn line_ending(&self) -> &'static str {

@@ -5,14 +5,14 @@ use std::sync::Arc;
 
 use jiter::{Jiter, JiterError, JsonErrorType, Peek};
 
-use super::{Map, Node, Origin, Value};
+use super::{Map, Node, Origin, Value, rewrites};
 use crate::finding::{Problem, Span};
 use crate::storage::input::Input;
 use crate::storage::json::{self, Scalar};
 use crate::util::limits;
 
 pub fn read(path: &Path) -> Result<Node, Problem> {
-    parse(&Input::open(path)?)
+    rewrites::latest(path).map_or_else(|| parse(&Input::open(path)?), |write| write.tree())
 }
 
 pub fn parse(input: &Input) -> Result<Node, Problem> {

@@ -7,13 +7,13 @@ use std::sync::LazyLock;
 use granit_parser::{Event, Parser, ScalarStyle, Tag};
 use regex::Regex;
 
-use super::{ConfigFile, Map, Node, Origin, Value};
+use super::{ConfigFile, Map, Node, Origin, Value, rewrites};
 use crate::finding::{Problem, Span};
 use crate::storage::input::Input;
 use crate::util::limits;
 
 pub fn read(path: &Path) -> Result<Node, Problem> {
-    parse(&ConfigFile::read(path)?)
+    rewrites::latest(path).map_or_else(|| parse(&ConfigFile::stored(path)?), |write| write.tree())
 }
 
 /// Reads a value from a command line. What is not YAML stays a string.
@@ -181,7 +181,7 @@ fn magnitude(digits: &str) -> Option<i64> {
 
 /// Where and how to add a key that a file lacks: an offset, and the text on each side of the new value.
 pub fn insertion(path: &Path, key: &str) -> Option<(u64, String, String)> {
-    let file = ConfigFile::read(path).ok()?;
+    let file = ConfigFile::read(path).ok().filter(ConfigFile::is_stored)?;
     let root = parse(&ConfigFile::from_text(path, &file.text)).ok()?;
     let mut missing: Vec<_> = key.split('.').collect();
     let mut node = &root;

@@ -112,6 +112,12 @@ impl Finding {
         Self::new(&UNREADABLE_FILE, Effect::Unknown, message).at([problem.place()])
     }
 
+    /// Whether both say the same of the same places.
+    pub fn is_same(&self, other: &Self) -> bool {
+        (self.effect, &self.message) == (other.effect, &other.message)
+            && (&self.locations, &self.related) == (&other.locations, &other.related)
+    }
+
     pub fn at(mut self, places: impl IntoIterator<Item = Place>) -> Self {
         self.locations.extend(places);
         self

@@ -58,7 +58,7 @@ fn pinned(project: &Project, package: &str) -> Option<Sighting> {
     let lists = project.roots().iter().flat_map(|root| list::children(root));
 
     for path in notebooks.chain(lists.filter(|path| package_lists.is_match(&paths::name(path)))) {
-        if let Ok(file) = ConfigFile::read(&path)
+        if let Ok(file) = ConfigFile::stored(&path)
             && let Some(found) = pin.captures(file.text.as_bytes())
         {
             let version = file.text[found.get(1)?.range()].to_owned();

@@ -3,6 +3,7 @@
 use super::Catalogue;
 pub use crate::config::UNKNOWN_WORD;
 use crate::config::python::{self, Script};
+use crate::config::rewrites::Write;
 use crate::config::{Call, ConfigFile, Map, Node, Origin, Value, path_in, shell};
 use crate::util::paths;
 
@@ -65,8 +66,8 @@ pub struct Launch {
     pub args: Vec<String>,
     /// Where it runs, after the `cd` lines of the script that holds it. Empty for where that script started.
     pub folder: String,
-    /// The files that this script writes or edits first, as seen from where it started.
-    pub rewritten: Vec<String>,
+    /// What the script that holds it writes or edits first.
+    pub writes: Vec<Write>,
 }
 
 impl Launch {
@@ -89,12 +90,11 @@ impl Launch {
     pub fn within_python(script: &Script, catalogue: &Catalogue) -> Vec<Self> {
         let mut launches = Vec::new();
         for command in script.commands() {
-            let earlier = script.writes.iter().filter(|write| write.order <= command.order);
-            let rewritten = earlier.map(|write| paths::absolute(&write.path).to_string_lossy().into_owned()).collect();
-            launches.push(Self { rewritten, ..Self::of_command(command, catalogue) });
+            let launch = Self::of_command(command, catalogue);
+            if launch.trains() {
+                launches.push(Self { writes: script.writes_before(command).to_vec(), ..launch });
+            }
         }
-
-        launches.retain(Self::trains);
         launches
     }
 
@@ -133,15 +133,15 @@ impl Launch {
 
         let mut inherited = shell::arguments(&self.args);
         inherited.extend(self.variables());
-        let (mut launches, mut rewritten) = (Vec::new(), Vec::new());
+        let (mut launches, mut writes) = (Vec::new(), Vec::new());
         for command in shell::read(&file, inherited).commands {
             let mut launch = Self::of(&command.words, signs);
             if launch.script.as_ref().is_some_and(|script| !is_shell_script(script)) {
                 let environment = command.environment.iter().map(|(key, value)| Assignment::new(key, value));
                 launch.environment.splice(..0, environment);
-                launches.push(Self { folder: command.folder.clone(), rewritten: rewritten.clone(), ..launch });
+                launches.push(Self { folder: command.folder.clone(), writes: writes.clone(), ..launch });
             }
-            rewritten.extend(command.written().iter().map(|file| path_in(&command.folder, file)));
+            writes.extend(command.writes());
         }
 
         if launches.iter().any(Self::trains) {

@@ -17,6 +17,7 @@ pub mod search;
 pub mod settings_file;
 mod splits;
 mod target;
+mod trainings;
 
 use std::cell::{OnceCell, RefCell};
 use std::path::{Path, PathBuf};
@@ -30,7 +31,9 @@ pub use self::overrides::Override;
 use self::request::Request;
 pub use self::splits::{is_split_name, named_split, split_of};
 pub use self::target::Target;
+pub use self::trainings::{describe_training, unfollowed_write};
 use crate::config::includes::Chain;
+use crate::config::rewrites;
 use crate::finding::Finding;
 use crate::plan::Plan;
 use crate::storage::notebook::is_notebook;
@@ -74,7 +77,7 @@ impl<'a> Project<'a> {
     /// The target, for a framework that cannot do without a config file.
     pub fn config(&self) -> Described<&Path> {
         match &self.target {
-            Some(target) if target.is_file() => Ok(target),
+            Some(target) if rewrites::is_file(target) => Ok(target),
             _ => {
                 Err(Finding::unresolved("no config was found for this framework", "name it: inbounds check PATH")
                     .into())

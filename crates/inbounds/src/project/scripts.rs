@@ -6,7 +6,7 @@ use super::launch::Launch;
 use super::splits::split_named_in;
 use super::{Described, Project, Target};
 use crate::config::python::{self, Script};
-use crate::config::{Call, ConfigFile, Node, UNKNOWN_WORD, path_in};
+use crate::config::{Call, ConfigFile, Node, UNKNOWN_WORD, path_in, rewrites};
 use crate::finding::Finding;
 use crate::plan::Plan;
 use crate::storage::{list, locate};
@@ -25,6 +25,7 @@ impl Project<'_> {
 
     /// The same with [tracing](python::trace).
     pub fn traced_script(&self, path: &Path, plan: &mut Plan) -> Described<Script> {
+        refuse_rewritten(path)?;
         let file = ConfigFile::read(path)?;
         let script = python::traced(file, &self.launch.args, self.launch.variables(), &|text| self.located(text))?;
         Ok(Self::noted(script, path, plan))
@@ -61,6 +62,7 @@ impl Project<'_> {
     }
 
     fn evaluate(&self, path: &Path) -> Described<Script> {
+        refuse_rewritten(path)?;
         Ok(python::launch(path, &self.launch.args, self.launch.variables(), &|text| self.located(text))?)
     }
 
@@ -154,17 +156,10 @@ impl Project<'_> {
             return Err(Finding::unresolved(message, "give the line as it is run: inbounds check -- COMMAND").into());
         }
 
-        let rewritten: Vec<_> = launch.rewritten.iter().map(|file| paths::relative(&paths::written(file))).collect();
         self.launch = launch;
         self.is_inner_launch = true;
         (self.target, self.roots) = (None, vec![PathBuf::from(".")]);
         self.start_in_launch_folder();
-
-        let subject = self.launch.subject(self.catalogue).map(|subject| self.path(subject));
-        if let Some(file) = subject.filter(|subject| rewritten.contains(subject)) {
-            let message = format!("{} is rewritten before {script} reads it", paths::shown(&file));
-            return Err(Finding::unresolved(message, "run the lines that write it, and check the file itself").into());
-        }
         Ok(())
     }
 
@@ -172,4 +167,9 @@ impl Project<'_> {
     pub fn named_path(&self) -> Option<&Path> {
         self.request.path.as_deref().filter(|_| !self.is_inner_launch)
     }
+}
+
+/// A program's values are told apart by their places, and a text that another script writes has only one.
+fn refuse_rewritten(script: &Path) -> Described {
+    rewrites::latest(script).map_or(Ok(()), |write| Err(write.unfollowed().into()))
 }

@@ -118,6 +118,8 @@ pub fn report(evidence: &Evidence, rules: &[&'static Rule]) -> Report {
     for check in CHECKS {
         findings.extend(check(evidence));
     }
+
+    let mut findings = without_repeats(findings);
     findings.sort_by_key(|finding| (Reverse(finding.effect), rules.iter().position(|rule| *rule == finding.rule)));
 
     let mut assumes = plan.assumes.clone();
@@ -135,6 +137,17 @@ pub fn report(evidence: &Evidence, rules: &[&'static Rule]) -> Report {
         assumes,
         ..Report::default()
     }
+}
+
+/// Trainings that share a setting and their labels would each report the same.
+fn without_repeats(findings: Vec<Finding>) -> Vec<Finding> {
+    let mut kept: Vec<Finding> = Vec::new();
+    for finding in findings {
+        if !kept.iter().any(|known| known.is_same(&finding)) {
+            kept.push(finding);
+        }
+    }
+    kept
 }
 
 /// One finding that needs no premise is enough to carry the verdict. The most serious come first.

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::candidates::{self, CONFIG_EXTENSIONS, Candidate};
 use super::datasets;
-use crate::config::ConfigFile;
+use crate::config::{ConfigFile, rewrites};
 use crate::finding::{Finding, InFile, Place};
 use crate::frameworks::{self, Framework, Subject};
 use crate::plan::Plan;
@@ -32,7 +32,9 @@ pub fn choose(project: &mut Project, plan: &mut Plan) -> Described<Choice> {
         return in_folder(project, Path::new("."), named, plan);
     };
 
-    path.metadata().in_file(&path)?;
+    if !rewrites::is_file(&path) {
+        path.metadata().in_file(&path)?;
+    }
     let target = Target::new(&path, project.catalogue);
     project.aim(&target.path);
 

@@ -10,7 +10,7 @@ use crate::frameworks::{self, own_code};
 use crate::plan::{Plan, Zone};
 use crate::project::checkpoint::{Checkpoint, Head};
 use crate::project::request::Request;
-use crate::project::{Described, Project, is_elsewhere};
+use crate::project::{Described, Project, describe_training, is_elsewhere};
 
 /// Whatever stops the description becomes a fault, and what was described until then is still checked.
 pub fn plan(request: &Request) -> Plan {
@@ -49,10 +49,12 @@ fn describe(project: &mut Project, plan: &mut Plan) -> Described {
         return describe_run(project, plan);
     }
 
-    for launch in launches {
-        if let Err(finding) = project.enter(launch).and_then(|()| describe_run(project, plan)) {
-            plan.faults.push(*finding);
-        }
+    for mut launch in launches {
+        let writes = std::mem::take(&mut launch.writes);
+        describe_training(plan, &writes, |plan| {
+            project.enter(launch)?;
+            describe_run(project, plan)
+        });
     }
     Ok(())
 }

@@ -18,7 +18,7 @@ pub fn report(plan: &Plan, request: &Request, progress: &ProgressBar) -> Report 
         let config = CheckedConfig { path: path.clone(), framework: report.framework, verdict: report.verdict() };
 
         for finding in &report.findings {
-            match findings.iter_mut().find(|(known, _)| is_same(known, finding)) {
+            match findings.iter_mut().find(|(known, _)| known.is_same(finding)) {
                 Some((_, configs)) => configs.push(paths::shown(path)),
                 None => findings.push((finding.clone(), vec![paths::shown(path)])),
             }
@@ -38,10 +38,6 @@ pub fn report(plan: &Plan, request: &Request, progress: &ProgressBar) -> Report 
     }
     choose_rules(&mut joined, request);
     joined
-}
-
-fn is_same(a: &Finding, b: &Finding) -> bool {
-    a.effect == b.effect && a.message == b.message && a.locations == b.locations && a.related == b.related
 }
 
 /// Adds all but the findings.

@@ -8,6 +8,7 @@ use ruff_python_ast::{Expr, ExprCall, Parameters};
 use ruff_text_size::Ranged;
 
 use super::classes::Object;
+use super::configs::is_in_yacs_config;
 use super::objects::{Body, Function, Obj, Scope, Val, keys_cost};
 use super::statements::Flow;
 use super::{Event, Interpreter};
@@ -117,7 +118,7 @@ impl Interpreter<'_> {
             Obj::Symbol(..) | Obj::Namespace(_) | Obj::Class(_) => {
                 let callee = self.attribute(&owner, name, origin)?;
                 let result = self.apply(&callee.obj, &args, origin);
-                let is_copy = owner.obj.made_by().is_some_and(|call| call.makes_yacs_config());
+                let is_copy = is_in_yacs_config(&owner.obj);
                 let is_in_place =
                     (IN_PLACE.contains(&name) && !is_copy) || (name == "train" && args.keywords.is_empty());
                 if is_in_place && matches!(callee.obj, Obj::Symbol(Some(_), _)) { Some(owner) } else { result }
@@ -220,7 +221,7 @@ impl Interpreter<'_> {
         if let Some(receiver) = &receiver {
             self.object_mut(receiver).is_fresh = false;
         }
-        self.note_call(Call {
+        let result = self.note_call(Call {
             name,
             receiver,
             args: positional,
@@ -230,7 +231,11 @@ impl Interpreter<'_> {
             order: self.events.len(),
             folder: self.folder.clone(),
             is_uncalled: self.is_uncalled,
-        })
+        });
+        if let Some(call) = result.obj.made_by() {
+            self.library_writes(call);
+        }
+        result
     }
 
     pub fn note_call(&mut self, call: Call) -> Val {

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use super::calls::Args;
 use super::objects::{Obj, Val, mark_inherited};
 use super::{Dialect, Interpreter, Locate, Script};
+use crate::config::rewrites::Write;
 use crate::config::{Call, ConfigFile, Map, Node, Origin};
 use crate::finding::Problem;
 
@@ -14,8 +15,8 @@ pub const CONFIG_COPY: &str = "clone";
 /// The name of the call that stands for saving an mmengine config. Its argument is the config.
 pub const CONFIG_DUMP: &str = "Config.dump";
 
-/// Gives the config that `Config.fromfile` makes of a file.
-pub type LoadConfig<'a> = &'a dyn Fn(&Path) -> Option<Node>;
+/// Gives the config that `Config.fromfile` makes of a file, after these writes.
+pub type LoadConfig<'a> = &'a dyn Fn(&Path, &[Write]) -> Option<Node>;
 
 /// Reads a program as `launch` does, with each mmengine config that it loads as a dict that it can change.
 pub fn launch_with_configs<'a>(
@@ -36,6 +37,11 @@ impl Call {
     }
 }
 
+/// Whether it is a yacs config, or a section of one.
+pub fn is_in_yacs_config(obj: &Obj) -> bool {
+    matches!(obj, Obj::Symbol(Some(call), _) if call.makes_yacs_config())
+}
+
 impl Interpreter<'_> {
     /// Follows a call that loads or copies a config.
     pub fn config_call(
@@ -48,7 +54,10 @@ impl Interpreter<'_> {
         let first = args.positional.first();
         match receiver {
             Some(original) if name == CONFIG_COPY => self.copy_config(original, origin),
-            None if name == "copy.deepcopy" => self.copy_config(first?.obj.made_by()?, origin),
+            None if name == "copy.deepcopy" && is_in_yacs_config(&first?.obj) => match first?.obj.made_by() {
+                Some(original) => self.copy_config(original, origin),
+                None => Some(self.record(None, name.to_owned(), args, origin)),
+            },
             None if name.ends_with("Config.fromfile") => {
                 self.config_from_file(first.or(args.keywords.get("filename"))?)
             }
@@ -71,11 +80,9 @@ impl Interpreter<'_> {
     fn config_from_file(&mut self, name: &Val) -> Option<Val> {
         let load = self.load_config?;
         let path = self.located(name.obj.partial_text()?)?;
-        if self.writes.iter().any(|write| write.path == path) {
-            return None;
-        }
+        self.spend(self.writes.len()).then_some(())?;
 
-        let config = self.thaw(&load(&path)?);
+        let config = self.thaw(&load(&path, &self.writes)?);
         mark_inherited(&config.obj, 0);
         Some(config)
     }
@@ -83,6 +90,10 @@ impl Interpreter<'_> {
     /// The methods that an mmengine config has beyond a dict's.
     pub fn config_method(&mut self, config: &Val, name: &str, args: &Args) -> Option<Val> {
         if name == "dump" {
+            if let Some(file) = args.positional.first().or(args.keywords.get("file")) {
+                let contents = self.freeze(config);
+                self.write(&file.obj.shown(), contents, false);
+            }
             return Some(self.record(None, CONFIG_DUMP.to_owned(), &Args::of(config.clone()), &config.origin));
         }
 

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::Interpreter;
 use super::calls::Args;
 use super::objects::{Obj, Val};
-use super::script::Write;
+use crate::config::rewrites::Write;
 use crate::config::{Call, ConfigFile, Node, Origin, UNKNOWN_WORD, Value, path_in};
 use crate::storage::list;
 use crate::util::paths;
@@ -78,7 +78,7 @@ impl Interpreter<'_> {
     pub fn open(&mut self, args: &Args, origin: &Origin) -> Val {
         let file = self.record(None, "open".to_owned(), args, origin);
         if let Some(call) = file.obj.made_by()
-            && call.arg(1, "mode").and_then(Node::text).is_some_and(|mode| mode.contains(['w', 'x']))
+            && mode(call).contains(['w', 'x'])
             && let Some(path) = opened(call)
         {
             self.write(path, Node::new(Value::Str(String::new()), origin.clone()), false);
@@ -144,7 +144,8 @@ impl Interpreter<'_> {
     }
 
     fn write_to(&mut self, file: &Arc<Call>, mut contents: Node, origin: &Origin) -> Option<Obj> {
-        if !self.is_certain_for(self.object(file)?.branch) {
+        // In a file that is open for reading too, where a write lands is not followed.
+        if !self.is_certain_for(self.object(file)?.branch) || mode(file).starts_with('r') {
             contents = Node::new(Value::Unknown, origin.clone());
         }
         self.write(opened(file)?, contents, true);
@@ -230,7 +231,11 @@ impl Interpreter<'_> {
     }
 }
 
-fn opened(call: &Call) -> Option<&str> {
+pub fn mode(opening: &Call) -> &str {
+    opening.arg(1, "mode").and_then(Node::text).unwrap_or("r")
+}
+
+pub fn opened(call: &Call) -> Option<&str> {
     (call.name == "open" && call.receiver.is_none()).then_some(())?;
     call.arg(0, "file")?.partial_text()
 }

@@ -9,7 +9,7 @@ use ruff_python_ast::{StmtImport, StmtImportFrom};
 
 use super::objects::{Obj, Scope, mark_inherited};
 use super::{Dialect, Interpreter};
-use crate::config::ConfigFile;
+use crate::config::{ConfigFile, rewrites};
 use crate::storage::list;
 use crate::util::{limits, paths};
 
@@ -99,7 +99,10 @@ impl Interpreter<'_> {
         if self.files.len() >= limits::INCLUDED_FILES || self.depth >= limits::INCLUDE_DEPTH {
             return None;
         }
-        let file = ConfigFile::read(&path).ok()?;
+        let file = match self.writes.iter().rfind(|write| write.is_at(&path)) {
+            Some(write) => ConfigFile::as_written(write.clone()).ok()?,
+            None => ConfigFile::read(&path).ok()?,
+        };
         let syntax = super::parse(&file).ok()?;
         let module = Scope::module(file, name);
         self.files.push(path.clone());
@@ -131,6 +134,6 @@ impl Interpreter<'_> {
         let stems = roots.iter().map(|root| (root, root.join(name.replace('.', "/"))));
         let mut files =
             stems.flat_map(|(root, stem)| [(root, stem.join("__init__.py")), (root, stem.with_extension("py"))]);
-        files.find(|(root, file)| file.is_file() && !is_library(root)).map(|(_, file)| paths::relative(&file))
+        files.find(|(root, file)| rewrites::is_file(file) && !is_library(root)).map(|(_, file)| paths::relative(&file))
     }
 }

@@ -123,10 +123,14 @@ impl Interpreter<'_> {
 
     fn command_writes(&mut self, command: &Command, origin: &Origin) {
         let words: Vec<_> = command.words.iter().map(String::as_str).collect();
+        if let Some((sources, destination)) = command.copied() {
+            return sources.iter().for_each(|source| self.copy_file(source, destination, origin));
+        }
+
         let (value, appends) = match words[..] {
             ["echo", "-e", text, operator, _] => (Value::text(text.replace("\\n", "\n") + "\n"), operator == ">>"),
             ["echo", text, operator, _] => (Value::text(format!("{text}\n")), operator == ">>"),
-            ["sed", "-i", edit, path] => {
+            ["sed", "-i", edit, path] | ["sed", "-i", "-e", edit, path] => {
                 let edited = self.contents(path).and_then(|contents| edited(contents.text()?, edit));
                 (edited.map_or(Value::Unknown, Value::text), false)
             }

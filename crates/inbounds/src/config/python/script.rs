@@ -3,7 +3,8 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use crate::config::{Call, ConfigFile, Node, Origin, UNKNOWN_WORD, Value, yaml};
+use crate::config::rewrites::Write;
+use crate::config::{Call, Node, Origin};
 use crate::finding::Problem;
 
 /// The name of the call that stands for a shell command. Its arguments are the command's words.
@@ -11,8 +12,6 @@ pub const SHELL: &str = "!";
 /// The attribute that is assigned what an object's `forward` returns.
 pub const OUTPUT: &str = "<output>";
 
-/// Where Colab and Kaggle start a notebook.
-const HOSTED_FOLDERS: [&str; 2] = ["/content", "/kaggle/working"];
 /// Calls that make, fetch or move files.
 const PREPARING: [&str; 24] = [
     "makedirs",
@@ -78,15 +77,6 @@ pub struct Class {
     pub source: String,
 }
 
-/// The whole contents of a file once the script has written to it.
-pub struct Write {
-    /// How many events came before it.
-    pub order: usize,
-    pub path: PathBuf,
-    /// Text, or what was dumped as YAML or JSON.
-    pub contents: Node,
-}
-
 impl Script {
     pub fn calls(&self) -> impl DoubleEndedIterator<Item = &Arc<Call>> {
         calls(&self.events)
@@ -108,9 +98,14 @@ impl Script {
         self.calls().filter(|call| call.name == SHELL)
     }
 
+    /// The writes that it has made by the time of a call.
+    pub fn writes_before(&self, call: &Call) -> &[Write] {
+        &self.writes[..self.writes.partition_point(|write| write.order <= call.order)]
+    }
+
     /// What the script has put in a file by the time of a call.
     pub fn written(&self, path: &Path, before: &Call) -> Option<&Write> {
-        self.writes.iter().rfind(|write| write.order <= before.order && write.is_at(path))
+        self.writes_before(before).iter().rfind(|write| write.is_at(path))
     }
 
     /// Whether it makes or fetches files before a call, so that what is missing now may be there by then.
@@ -134,33 +129,4 @@ pub fn assignments<'a>(events: &'a [Event], of: &Arc<Call>) -> impl DoubleEndedI
         Event::Assign { object, path, value, .. } if Arc::ptr_eq(object, of) => Some((path.as_str(), value)),
         _ => None,
     })
-}
-
-impl Write {
-    /// A hosted notebook names a file both from its working directory and in full.
-    pub fn is_at(&self, path: &Path) -> bool {
-        fn plain(path: &Path) -> &Path {
-            HOSTED_FOLDERS.iter().find_map(|folder| path.strip_prefix(folder).ok()).unwrap_or(path)
-        }
-        plain(&self.path) == plain(path)
-    }
-
-    /// The file as YAML or JSON. It is unknown if the contents are.
-    pub fn parsed(&self) -> Result<Node, Problem> {
-        let origin = &self.contents.origin;
-        let Some(text) = self.contents.partial_text() else { return Ok(self.contents.clone()) };
-
-        let parsed = yaml::parse(&ConfigFile::from_text(&self.path, text));
-        let mut node = match parsed {
-            Ok(node) => node.with_origin(origin),
-            Err(_) if text.contains(UNKNOWN_WORD) => Node::new(Value::Unknown, origin.clone()),
-            Err(problem) => return Err(Problem { offset: None, ..problem }),
-        };
-        node.walk_mut(&mut |node| {
-            if let Value::Str(text) = &mut node.value {
-                node.value = Value::text(std::mem::take(text));
-            }
-        });
-        Ok(node)
-    }
 }

@@ -1,11 +1,13 @@
 //! The commands and variables of a shell script. Nothing is run: what only running would tell is unknown.
 
 mod words;
+mod writes;
 
 use std::collections::HashMap;
 use std::ops::Range;
 
 use self::words::Reader;
+pub use self::writes::copied_config;
 use super::{ConfigFile, Map, Node, UNKNOWN_WORD, Value};
 use crate::util::{limits, paths};
 
@@ -29,23 +31,6 @@ pub struct Command {
     pub folder: String,
     /// The variables as they stand, for a command that may start training.
     pub environment: Vec<(String, String)>,
-}
-
-impl Command {
-    /// The files that it writes or edits.
-    pub fn written(&self) -> Vec<&str> {
-        let mut files = Vec::new();
-        for (at, word) in self.words.iter().enumerate().filter(|(_, word)| word.starts_with('>')) {
-            let attached = Some(word.trim_start_matches('>')).filter(|file| !file.is_empty());
-            files.extend(attached.or(self.words.get(at + 1).map(String::as_str)));
-        }
-
-        let edits = self.words[0] == "sed" && self.words.iter().any(|word| word.starts_with("-i"));
-        if edits || self.words[0] == "tee" {
-            files.extend(self.words.last().map(String::as_str));
-        }
-        files
-    }
 }
 
 /// `inherited` may hold the script's arguments too, as `1`, `2` and `@`.

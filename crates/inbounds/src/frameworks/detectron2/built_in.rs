@@ -27,7 +27,7 @@ pub fn find(project: &Project, name: &str) -> Option<Vec<Labels>> {
         }
         ["coco", "2017", split, "panoptic", "stuffonly"] => vec![coco_stuff(&root, split)],
         ["lvis", "v1" | "v0.5", "train" | "val"] => vec![Labels::lvis(root.join(format!("lvis/{name}.json")))],
-        ["voc", year @ ("2007" | "2012"), split] => vec![Labels::voc(&root.join(format!("VOC{year}")), split)],
+        ["voc", year @ ("2007" | "2012"), split] => vec![Labels::voc(&root.join(format!("VOC{year}")), split, None)],
         ["cityscapes", "fine", "sem", "seg", split] => vec![cityscapes(&root, split)],
         ["ade20k", "sem", "seg", "train"] => vec![ade20k(&root, "training")],
         ["ade20k", "sem", "seg", "val"] => vec![ade20k(&root, "validation")],

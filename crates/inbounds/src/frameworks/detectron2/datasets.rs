@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::labels::{CocoLabels, Extensions, Labels};
 use super::loader::Loader;
-use super::{Setup, built_in, is_assigned_in_python, metadata, registered, scripts};
+use super::{Setup, built_in, metadata, registered, trainings};
 use crate::config::Node;
 use crate::finding::Finding;
 use crate::frameworks::shared::own_loader::Numbering;
@@ -25,7 +25,7 @@ pub struct Datasets<'a> {
 }
 
 /// The labels behind a dataset's name, which is built in or registered by the project.
-fn find(project: &Project, setup: &Setup, name: &str) -> Option<Vec<Labels>> {
+pub fn find(project: &Project, setup: &Setup, name: &str) -> Option<Vec<Labels>> {
     built_in::find(project, name)
         .or_else(|| setup.calls(project).find_map(|(_, call)| registered::by(project, call, name)))
 }
@@ -73,6 +73,11 @@ impl Datasets<'_> {
         for labels in found {
             if let (Labels::Coco(coco), Some(name)) = (&labels, name.text()) {
                 plan.faults.extend(metadata::other_names(setup, name, coco));
+            }
+            if let Labels::Voc(_, names) = &labels
+                && names.texts().is_none()
+            {
+                return Err(unknown_class_names(names).into());
             }
 
             let Some(source) = loader.source(split, labels) else { continue };
@@ -189,7 +194,7 @@ impl Datasets<'_> {
     fn test_set_left(&self, name: &Node, labels: &Path) -> Finding {
         let Setup { script, builder, .. } = self.setup;
         let is_evaluated = match (script, builder) {
-            (Some(script), Some(builder)) => scripts::is_trainer(script, builder),
+            (Some(script), Some(builder)) => trainings::is_trainer(script, builder),
             (script, _) => script.is_none(),
         };
         let outcome = if is_evaluated {
@@ -207,9 +212,14 @@ impl Datasets<'_> {
     }
 }
 
+fn unknown_class_names(names: &Node) -> Finding {
+    let help = "write them in the script as a list, or rehearse the training command";
+    Finding::unresolved("the dataset's class_names are not known without running code", help).at(names.origin.place())
+}
+
 fn string_for_tuple(setup: &Setup, key: &str, names: &Node) -> Option<Finding> {
     let name = names.text()?;
-    if is_assigned_in_python(names) && !setup.merged_keys.iter().any(|merged| merged == key) {
+    if setup.is_assigned(key, names) {
         return None;
     }
 

@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::{ARCHITECTURE, Setup, is_assigned_in_python, scripts};
+use super::{ARCHITECTURE, Setup, scripts};
 use crate::config::{Node, Origin};
 use crate::finding::Finding;
 use crate::frameworks::shared::{VOID, is_on, yacs};
@@ -163,7 +163,7 @@ fn unknown_architecture(architecture: &str, named: Option<&Node>) -> Finding {
 /// `MODEL.NUM_CLASSES` is the key of other frameworks that use yacs.
 pub fn misplaced_count(setup: &Setup) -> Option<Finding> {
     let node = setup.config.get("MODEL.NUM_CLASSES")?;
-    if node.is_unknown() || setup.may_add_keys || is_assigned_in_python(node) {
+    if node.is_unknown() || setup.may_add_keys || setup.is_assigned("MODEL.NUM_CLASSES", node) {
         return None;
     }
 

@@ -2,13 +2,15 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::frameworks::shared::voc_files;
+use crate::config::{Node, Origin, Value};
+use crate::frameworks::shared::{coco_classes, voc_files};
 use crate::plan::*;
 
 pub enum Labels {
     Coco(CocoLabels),
     Masks(Files),
-    Voc(Files),
+    /// With the list of class names, in which each name is looked up.
+    Voc(Files, Node),
 }
 
 pub struct CocoLabels {
@@ -62,7 +64,19 @@ impl Labels {
     }
 
     /// `load_voc_instances`.
-    pub fn voc(folder: &Path, split: &str) -> Self {
-        Self::Voc(voc_files(folder, split))
+    pub fn voc(folder: &Path, split: &str, class_names: Option<&Node>) -> Self {
+        Self::Voc(voc_files(folder, split), voc_names(class_names))
     }
+}
+
+/// The `class_names` that a VOC dataset is given, which are VOC's own by default.
+pub fn voc_names(given: Option<&Node>) -> Node {
+    let is_stock =
+        |names: &&Node| matches!(&names.value, Value::Name(name) if name.ends_with("pascal_voc.CLASS_NAMES"));
+    if let Some(own) = given.filter(|names| !is_stock(names)) {
+        return own.clone();
+    }
+
+    let names = coco_classes::voc_names().into_iter().map(|name| Node::new(Value::Str(name), Origin::Default));
+    Node::new(Value::List(names.collect()), Origin::Default)
 }

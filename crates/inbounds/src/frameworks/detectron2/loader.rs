@@ -3,7 +3,7 @@
 use super::heads::Heads;
 use super::labels::{CocoLabels, Labels};
 use crate::config::Node;
-use crate::frameworks::shared::{coco_classes, coco_source, fails_at_image, is_on};
+use crate::frameworks::shared::{coco_source, fails_at_image, is_on};
 use crate::plan::*;
 
 pub struct Loader<'a> {
@@ -19,7 +19,7 @@ impl Loader<'_> {
         Some(match labels {
             Labels::Coco(labels) => self.coco(split, self.heads.boxes?, labels),
             Labels::Masks(files) => self.masks(split, self.heads.masks?, files),
-            Labels::Voc(files) => voc(split, self.heads.boxes?, files),
+            Labels::Voc(files, names) => voc(split, self.heads.boxes?, files, names.texts()?),
         })
     }
 
@@ -112,8 +112,11 @@ impl Loader<'_> {
     }
 }
 
-fn voc(split: &str, field: FieldId, files: Files) -> Source {
-    Source::new(split, field, files, Format::Voc { names: coco_classes::voc_names() })
-        .on(&[Defect::TextLabel], crash("loading stops with a ValueError, since the name is not one of VOC's 20"))
+fn voc(split: &str, field: FieldId, files: Files, names: Vec<String>) -> Source {
+    let unlisted = crash("loading stops with a ValueError, since the name is not in class_names");
+
+    Source::new(split, field, files, Format::Voc { names })
+        .on(&[Defect::TextLabel, Defect::EmptyLabel], unlisted)
         .on(&[Defect::MissingLabelFile, Defect::MissingImage, Defect::NoGeometry], fails_at_image())
+        .on(&[Defect::InvalidImageSize, Defect::ImageSizeMismatch], fails_at_image())
 }

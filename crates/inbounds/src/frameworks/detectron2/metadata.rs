@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::heads::{RETINANET, ROI};
-use super::labels::CocoLabels;
+use super::labels::{CocoLabels, Labels};
 use super::{Setup, datasets};
 use crate::config::python::{self, Event};
 use crate::config::{Call, Node, Value};
@@ -25,10 +25,10 @@ pub fn resolve_counts(project: &Project, setup: &mut Setup) {
         };
         let Some(count) = length.args.first().and_then(|list| count_of(project, setup, list)) else { continue };
 
-        let counted = Node::new(Value::Int(count as i64), length.origin.clone());
+        let length = length.clone();
         setup.config.walk_mut(&mut |node| {
-            if node.origin == counted.origin {
-                node.value = counted.value.clone();
+            if node.call().is_some_and(|call| Arc::ptr_eq(call, &length)) {
+                node.value = Value::Int(count as i64);
             }
         });
     }
@@ -48,7 +48,11 @@ fn count_of(project: &Project, setup: &Setup, list: &Node) -> Option<usize> {
         if let Some(names) = stated(setup, name) {
             return Some(names.list()?.len());
         }
-        datasets::find_coco(project, setup, name)?.file
+        match datasets::find(project, setup, name)?.into_iter().next()? {
+            Labels::Coco(coco) => coco.file,
+            Labels::Voc(_, names) => return Some(names.list()?.len()),
+            Labels::Masks(_) => return None,
+        }
     };
     Some(CocoIndex::read(&file)?.categories.len())
 }

@@ -12,6 +12,8 @@ use crate::project::request::LabelKind;
 use crate::project::search::sniff::kind_of_file;
 use crate::util::paths;
 
+const LOADING_FUNCTIONS: [&str; 3] = ["load_sem_seg", "load_coco_json", "load_voc_instances"];
+
 /// The labels that a call registers under `name`, if it does and its arguments are known.
 pub fn by(project: &Project, call: &Call, name: &str) -> Option<Vec<Labels>> {
     let path = |position: usize, keyword: &str| path_argument(project, call, position, keyword);
@@ -35,8 +37,8 @@ pub fn by(project: &Project, call: &Call, name: &str) -> Option<Vec<Labels>> {
                 ..CocoLabels::new(path(4, "panoptic_json")?, path(2, "image_root"))
             })]
         }
-        ("register_pascal_voc", "") if call.arg(4, "class_names").is_none() => {
-            vec![Labels::voc(&path(1, "dirname")?, call.arg(2, "split")?.text()?)]
+        ("register_pascal_voc", "") => {
+            vec![Labels::voc(&path(1, "dirname")?, call.arg(2, "split")?.text()?, call.arg(4, "class_names"))]
         }
         ("register", "") if is_catalog_entry(call) => {
             vec![loaded_by(project, call.arg(1, "func")?.call()?)?]
@@ -53,7 +55,7 @@ pub fn is_own_loader(call: &Call, name: Option<&str>) -> bool {
 
     let registered = call.arg(0, "name").and_then(Node::text);
     let loader = call.arg(1, "func").and_then(Node::call);
-    let is_stock = loader.is_some_and(|loader| ["load_sem_seg", "load_coco_json"].contains(&loader.short_name()));
+    let is_stock = loader.is_some_and(|loader| LOADING_FUNCTIONS.contains(&loader.short_name()));
     !is_stock && (registered == name || registered.is_none() || name.is_none())
 }
 
@@ -96,6 +98,9 @@ fn loaded_by(project: &Project, call: &Call) -> Option<Labels> {
             // Without a dataset name the ids are not mapped.
             let is_named = call.arg(2, "dataset_name").is_some_and(|name| name.truth() != Some(false));
             Some(Labels::Coco(if is_named { CocoLabels::sorted(file, images) } else { CocoLabels::new(file, images) }))
+        }
+        "load_voc_instances" => {
+            Some(Labels::voc(&path(0, "dirname")?, call.arg(1, "split")?.text()?, call.arg(2, "class_names")))
         }
         _ => None,
     }

@@ -28,48 +28,6 @@ pub fn registering_datasets(project: &Project) -> Vec<Script> {
     mentioning(project, &["register_coco", "DatasetCatalog.register", "register_pascal_voc", "register_lvis"])
 }
 
-/// One use of a config to build a model.
-#[derive(Clone)]
-pub struct Training {
-    /// The call that made the config.
-    pub config: Arc<Call>,
-    /// The call that builds the model from it. Later changes come too late.
-    pub builder: Option<Arc<Call>>,
-}
-
-/// Each trainer that trains, else each that is made, else the first model that is built, else the first config.
-pub fn trainings(script: &Script) -> Vec<Training> {
-    let given_to = |builder: &Arc<Call>| {
-        let config = builder.arg(0, "cfg")?.call().filter(|config| config.makes_yacs_config())?;
-        Some(Training { config: config.clone(), builder: Some(builder.clone()) })
-    };
-    let trains = |trainer: &&Arc<Call>| script.calls().any(|call| call.name == "train" && call.is_method_of(trainer));
-    let trainers = || script.calls().filter(|call| is_trainer(script, call));
-
-    let mut found: Vec<_> = trainers().filter(trains).filter_map(given_to).collect();
-    if found.is_empty() {
-        found.extend(trainers().filter_map(given_to));
-    }
-    if found.is_empty() {
-        found.extend(script.calls().filter(|call| call.short_name() == "build_model").find_map(given_to));
-    }
-
-    // A trainer whose config is not known may use any.
-    let mut configs = script.calls().filter(|call| call.makes_yacs_config());
-    if found.is_empty() {
-        found.extend(configs.next().map(|config| Training { config: config.clone(), builder: None }));
-    }
-    found
-}
-
-/// Whether a call makes a `DefaultTrainer`, or an instance of a class that derives from one.
-pub fn is_trainer(script: &Script, call: &Call) -> bool {
-    match script.class_of(call) {
-        Some(class) => class.bases.iter().any(|base| base.ends_with("Trainer")),
-        None => call.short_name().ends_with("Trainer") || call.name.ends_with("Trainer.__init__"),
-    }
-}
-
 /// Whether any of a script's files matches.
 pub fn mentions(script: &Script, sign: impl Fn(&str) -> bool) -> bool {
     script.files.iter().any(|path| ConfigFile::read(path).is_ok_and(|file| sign(&file.text)))

@@ -14,7 +14,7 @@ use crate::config::Node;
 use crate::finding::Finding;
 use crate::plan::*;
 use crate::project::checkpoint::Head;
-use crate::project::{Described, Project, Target};
+use crate::project::{Described, Project, Target, describe_training};
 
 pub const FRAMEWORK: Framework = Framework {
     name: "entityseg",
@@ -43,7 +43,13 @@ fn recognise(target: &Target) -> bool {
 }
 
 fn describe(project: &Project, plan: &mut Plan) -> Described {
-    let setup = Setup::each(project, plan)?.swap_remove(0);
+    for setup in Setup::each(project, plan)? {
+        describe_training(plan, setup.writes(), |plan| describe_setup(project, &setup, plan));
+    }
+    Ok(())
+}
+
+fn describe_setup(project: &Project, setup: &Setup, plan: &mut Plan) -> Described {
     let config = &setup.config;
 
     let count = setup.class_count(project, "MODEL.FCOS.NUM_CLASSES", 1, plan);
@@ -63,7 +69,7 @@ fn describe(project: &Project, plan: &mut Plan) -> Described {
     let maps = project.data().into_iter().find(|path| path.is_dir()).unwrap_or_else(|| project.path(MAPS));
 
     for name in config.get("DATASETS.TRAIN").map(Node::one_or_many).unwrap_or_default() {
-        let Some(labels) = find_dataset(project, &setup, name.text()) else {
+        let Some(labels) = find_dataset(project, setup, name.text()) else {
             let message = format!("no registration of {} was found", name.text().unwrap_or("the training set"));
             project.unlocated(plan, message, &name.origin);
             continue;

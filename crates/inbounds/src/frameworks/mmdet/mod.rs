@@ -5,24 +5,24 @@ mod evaluation;
 mod heads;
 
 use self::datasets::Reader;
+use super::Framework;
 use super::crash_log::{BAD_EMBEDDED_LABEL, LikelyCause, LogSigns, NextStep, Tier};
 use super::shared::given;
 use super::shared::openmmlab::{self, Config, Dataset, Scope, Toolbox};
-use super::{Framework, Subject};
 use crate::config::Node;
 use crate::finding::Finding;
 use crate::plan::{Field, Plan};
-use crate::project::checkpoint::Head;
-use crate::project::{Described, Project, Target};
+use crate::project::Described;
 
-pub const FRAMEWORK: Framework = Framework {
-    name: "mmdet",
-    subject: Subject::Project,
-    recognise,
-    describe,
-    launch: openmmlab::LAUNCH,
-    include_key: None,
-    head: Head::Skipped,
+pub const FRAMEWORK: Framework =
+    openmmlab::framework(&TOOLBOX, |target| TOOLBOX.recognise(target), |project, plan| TOOLBOX.describe(project, plan));
+
+const TOOLBOX: Toolbox = Toolbox {
+    scope: Scope::Detection,
+    packages: &["mmdet"],
+    bases: &["CocoDataset", "VOCDataset", "XMLDataset"],
+    stock_names: datasets::stock_names,
+    describe_config,
     log_signs: &[LogSigns {
         tier: Tier::Distinct,
         texts: &["mmdet/models", "mmdet/apis", "mmdet/core", "mmdet - INFO"],
@@ -32,25 +32,13 @@ pub const FRAMEWORK: Framework = Framework {
         NextStep::CheckConfig,
         "a head's num_classes is smaller than the list in metainfo",
     )],
-    rules: &[],
-};
-
-const TOOLBOX: Toolbox = Toolbox {
-    scope: Scope::Detection,
-    packages: &["mmdet"],
-    bases: &["CocoDataset", "VOCDataset", "XMLDataset"],
-    stock_names: datasets::stock_names,
 };
 const CHECKING_HOOK: &str = "NumClassCheckHook";
 
-fn recognise(target: &Target) -> bool {
-    openmmlab::scope(target) == Some(Scope::Detection)
-}
-
-fn describe(project: &Project, plan: &mut Plan) -> Described {
-    let config = Config::read(project, &TOOLBOX, plan)?;
-    let limits = heads::limits(&config, plan);
-    let reader = Reader { config: &config, field: plan.add_field(Field::classes(limits.clone())) };
+fn describe_config(config: &Config, plan: &mut Plan) -> Described {
+    let project = config.project;
+    let limits = heads::limits(config, plan);
+    let reader = Reader { config, field: plan.add_field(Field::classes(limits.clone())) };
 
     let datasets = config.datasets(plan);
     for &dataset in &datasets {
@@ -60,7 +48,7 @@ fn describe(project: &Project, plan: &mut Plan) -> Described {
     let blank = Node::empty_map();
     let first = datasets.first().map_or(&blank, |dataset| dataset.node);
     if config.has_hook(CHECKING_HOOK)
-        && let Some(names) = datasets::class_names(&config, first)
+        && let Some(names) = datasets::class_names(config, first)
     {
         plan.faults.extend(openmmlab::refused_by_hook(CHECKING_HOOK, &limits, names.len()));
     }
@@ -77,7 +65,7 @@ fn describe(project: &Project, plan: &mut Plan) -> Described {
         reader.given(Dataset { split, node }, file).ok_or_else(|| unknown_names().into())
     })?;
 
-    evaluation::check(&config, &datasets, &limits, plan);
+    evaluation::check(config, &datasets, &limits, plan);
     Ok(())
 }
 

@@ -4,22 +4,22 @@ mod datasets;
 mod head;
 
 use self::datasets::Reader;
+use super::Framework;
 use super::crash_log::{BAD_LABEL, LikelyCause, LogSigns, NextStep, Tier};
 use super::shared::openmmlab::{self, Config, Scope, Toolbox};
 use super::shared::{class_folders, given};
-use super::{Framework, Subject};
 use crate::plan::{Field, Plan};
-use crate::project::checkpoint::Head;
-use crate::project::{Described, Project, Target, split_of};
+use crate::project::{Described, split_of};
 
-pub const FRAMEWORK: Framework = Framework {
-    name: "mmpretrain",
-    subject: Subject::Project,
-    recognise,
-    describe,
-    launch: openmmlab::LAUNCH,
-    include_key: None,
-    head: Head::Skipped,
+pub const FRAMEWORK: Framework =
+    openmmlab::framework(&TOOLBOX, |target| TOOLBOX.recognise(target), |project, plan| TOOLBOX.describe(project, plan));
+
+const TOOLBOX: Toolbox = Toolbox {
+    scope: Scope::Classification,
+    packages: &["mmpretrain", "mmcls"],
+    bases: &["CustomDataset"],
+    stock_names: |kind| datasets::MODELLED.contains(&kind).then(Vec::new),
+    describe_config,
     log_signs: &[LogSigns {
         tier: Tier::Distinct,
         texts: &["mmpretrain/models/heads", "mmpretrain/models/losses", "mmcls/models/heads", "mmcls/models/losses"],
@@ -29,27 +29,15 @@ pub const FRAMEWORK: Framework = Framework {
         NextStep::CheckConfig,
         "model.head.num_classes is smaller than the number of class folders, or the list's labels count from 1",
     )],
-    rules: &[],
-};
-
-const TOOLBOX: Toolbox = Toolbox {
-    scope: Scope::Classification,
-    packages: &["mmpretrain", "mmcls"],
-    bases: &["CustomDataset"],
-    stock_names: |kind| datasets::MODELLED.contains(&kind).then(Vec::new),
 };
 const CHECKING_HOOK: &str = "ClassNumCheckHook";
 
-fn recognise(target: &Target) -> bool {
-    openmmlab::scope(target) == Some(Scope::Classification)
-}
+fn describe_config(config: &Config, plan: &mut Plan) -> Described {
+    let project = config.project;
+    let mut field = Field::classes(head::limit(config, plan)?);
+    head::check_followers(config, &mut field, plan);
 
-fn describe(project: &Project, plan: &mut Plan) -> Described {
-    let config = Config::read(project, &TOOLBOX, plan)?;
-    let mut field = Field::classes(head::limit(&config, plan)?);
-    head::check_followers(&config, &mut field, plan);
-
-    let reader = Reader { config: &config, field: plan.next_field() };
+    let reader = Reader { config, field: plan.next_field() };
     let datasets = config.datasets(plan);
     for &dataset in &datasets {
         let source = reader.configured(dataset, &mut plan.faults);

@@ -7,24 +7,24 @@ mod names;
 
 use self::built_in::BuiltIn;
 use self::datasets::Reader;
+use super::Framework;
 use super::crash_log::{BAD_LABEL, Fault, LikelyCause, LogSigns, NextStep, Tier};
 use super::shared::given;
 use super::shared::openmmlab::{self, Config, Dataset, Scope, Toolbox, type_of};
-use super::{Framework, Subject};
 use crate::config::Node;
 use crate::finding::Finding;
 use crate::plan::Plan;
-use crate::project::checkpoint::Head;
-use crate::project::{Described, Project, Target};
+use crate::project::Described;
 
-pub const FRAMEWORK: Framework = Framework {
-    name: "mmseg",
-    subject: Subject::Project,
-    recognise,
-    describe,
-    launch: openmmlab::LAUNCH,
-    include_key: None,
-    head: Head::Skipped,
+pub const FRAMEWORK: Framework =
+    openmmlab::framework(&TOOLBOX, |target| TOOLBOX.recognise(target), |project, plan| TOOLBOX.describe(project, plan));
+
+const TOOLBOX: Toolbox = Toolbox {
+    scope: Scope::Segmentation,
+    packages: &["mmseg"],
+    bases: &["BaseSegDataset", "CustomDataset"],
+    stock_names: |kind| Some(BuiltIn::named(kind)?.names.into_iter().map(str::to_owned).collect()),
+    describe_config,
     log_signs: &[LogSigns { tier: Tier::Distinct, texts: &["mmseg/models", "mmseg/apis", "mmseg - INFO"] }],
     causes: &[LikelyCause::new(
         BAD_LABEL,
@@ -33,27 +33,15 @@ pub const FRAMEWORK: Framework = Framework {
         ignored 255",
     )
     .about(Fault::Mask)],
-    rules: &[],
 };
 
-const TOOLBOX: Toolbox = Toolbox {
-    scope: Scope::Segmentation,
-    packages: &["mmseg"],
-    bases: &["BaseSegDataset", "CustomDataset"],
-    stock_names: |kind| Some(BuiltIn::named(kind)?.names.into_iter().map(str::to_owned).collect()),
-};
-
-fn recognise(target: &Target) -> bool {
-    openmmlab::scope(target) == Some(Scope::Segmentation)
-}
-
-fn describe(project: &Project, plan: &mut Plan) -> Described {
-    let config = Config::read(project, &TOOLBOX, plan)?;
-    let field = heads::field(&config, plan);
-    plan.faults.extend(heads::padding_is_refused(&config, &field));
+fn describe_config(config: &Config, plan: &mut Plan) -> Described {
+    let project = config.project;
+    let field = heads::field(config, plan);
+    plan.faults.extend(heads::padding_is_refused(config, &field));
 
     // The field is added last, since it takes its names from the training set.
-    let mut reader = Reader { config: &config, id: plan.next_field(), field };
+    let mut reader = Reader { config, id: plan.next_field(), field };
     let datasets = config.datasets(plan);
     for &dataset in &datasets {
         let source = reader.configured(dataset, &mut plan.faults);
@@ -72,7 +60,7 @@ fn describe(project: &Project, plan: &mut Plan) -> Described {
         reader.given(Dataset { split, node: first }, folder).ok_or_else(|| unknown_settings().into())
     })?;
 
-    names::check(&config, &datasets, &mut reader.field, plan);
+    names::check(config, &datasets, &mut reader.field, plan);
     plan.add_field(reader.field);
     Ok(())
 }

@@ -15,7 +15,7 @@ use crate::config::{Call, Node};
 use crate::finding::Finding;
 use crate::plan::*;
 use crate::project::checkpoint::Head;
-use crate::project::{Described, Project, Target, installed};
+use crate::project::{Described, Project, Target, describe_training, installed};
 use crate::util::paths;
 
 pub const FRAMEWORK: Framework = Framework {
@@ -58,20 +58,24 @@ fn describe(project: &Project, plan: &mut Plan) -> Described {
     let mut seen = Vec::new();
     for call in calls {
         let training = Training { project, call, release };
-        let root = training.dataset()?;
+        let writes = script.writes_before(call);
 
-        // A sweep trains many times on the same labels.
-        let settings = (root.clone(), training.model_argument("num_classes").map(Node::int));
-        if seen.contains(&settings) {
-            continue;
-        }
-        seen.push(settings);
+        describe_training(plan, writes, |plan| {
+            let root = training.dataset()?;
 
-        if root.join(coco::TRAIN_FILE).exists() || yolo::config(&root).is_none() {
-            coco::describe(&training, &root, plan);
-        } else {
-            yolo::describe(&training, &root, plan)?;
-        }
+            // A sweep trains many times on the same labels.
+            let settings = (root.clone(), training.model_argument("num_classes").map(Node::int), writes.len());
+            if seen.contains(&settings) {
+                return Ok(());
+            }
+            seen.push(settings);
+
+            if root.join(coco::TRAIN_FILE).exists() || yolo::config(&root).is_none() {
+                coco::describe(&training, &root, plan);
+                return Ok(());
+            }
+            yolo::describe(&training, &root, plan)
+        });
     }
     Ok(())
 }

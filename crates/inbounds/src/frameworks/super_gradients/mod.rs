@@ -21,7 +21,7 @@ use crate::finding::{Action, Finding, Remedy, Repair, Strategy};
 use crate::plan::{Field, Plan};
 use crate::project::checkpoint::Head;
 use crate::project::installed::{self, Version};
-use crate::project::{Described, Project, Target};
+use crate::project::{Described, Project, Target, describe_training};
 
 pub const FRAMEWORK: Framework = Framework {
     name: "super-gradients",
@@ -64,15 +64,13 @@ fn describe(project: &Project, plan: &mut Plan) -> Described {
     let version = installed::version(project, "super-gradients", plan);
 
     for train in trainings {
-        // Each training takes `--data` for itself, whatever an earlier one has read.
-        let earlier = std::mem::take(&mut plan.sources);
-        describe_training(project, &script, train, version, plan)?;
-        plan.sources.splice(..0, earlier);
+        let writes = script.writes_before(train);
+        describe_training(plan, writes, |plan| describe_call(project, &script, train, version, plan));
     }
     Ok(())
 }
 
-fn describe_training(project: &Project, script: &Script, train: &Call, version: Version, plan: &mut Plan) -> Described {
+fn describe_call(project: &Project, script: &Script, train: &Call, version: Version, plan: &mut Plan) -> Described {
     let training = Training::of(train);
     let count = training.class_count(project, script, plan);
     plan.faults.extend(incompatible_component::check(&training));

@@ -26,17 +26,20 @@ pub struct Built<'a> {
     pub count: Node,
     /// That of a Mask R-CNN's mask predictor.
     pub mask_count: Option<Node>,
+    /// How many of the script's events come before its last step.
+    pub until: usize,
 }
 
-/// Those that are seen to train, without repeats. If none is, the last one that is built.
+/// Those that are seen to train, in order. If none is, the last one that is built.
 pub fn trained(script: &Script) -> Vec<Built<'_>> {
     let mut trained: Vec<Built> = Vec::new();
     for call in script.calls() {
-        if let Some(builder) = trained_by(call) {
-            let built = Built::at(builder, script.before(call));
-            if !trained.iter().any(|known| known.is_like(&built)) {
-                trained.push(built);
-            }
+        let Some(builder) = trained_by(call) else { continue };
+        let built = Built::at(builder, script.before(call));
+
+        match trained.last_mut() {
+            Some(last) if last.is_like(&built) => last.until = built.until,
+            _ => trained.push(built),
         }
     }
 
@@ -74,11 +77,14 @@ impl<'a> Built<'a> {
         let given = given_count(builder, events);
         let has_masks = builder.short_name().to_lowercase().starts_with("mask");
         let mask_count = has_masks.then(|| replaced(&MASK_PARTS).unwrap_or_else(|| given.clone()));
-        Self { builder, count: replaced(&BOX_PARTS).unwrap_or(given), mask_count }
+        Self { builder, count: replaced(&BOX_PARTS).unwrap_or(given), mask_count, until: events.len() }
     }
 
-    fn is_like(&self, other: &Self) -> bool {
-        let facts = |built: &Self| (built.builder.name.clone(), built.count.int(), built.count.origin.clone());
+    pub fn is_like(&self, other: &Self) -> bool {
+        let facts = |built: &Self| {
+            let masks = built.mask_count.as_ref().and_then(Node::int);
+            (built.builder.name.clone(), built.count.int(), built.count.origin.clone(), masks)
+        };
         facts(self) == facts(other)
     }
 

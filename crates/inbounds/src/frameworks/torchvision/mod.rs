@@ -5,6 +5,7 @@ mod model;
 mod own_loader;
 mod reference;
 
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use self::built::Built;
@@ -16,10 +17,11 @@ use super::crash_log::{BAD_LABEL, LikelyCause, LogSigns, NextStep, Tier};
 use super::shared::{coco_detection_source, unread_count_flag, weights};
 use super::{Framework, Subject};
 use crate::config::Node;
+use crate::config::python::Script;
 use crate::finding::Finding;
 use crate::plan::*;
 use crate::project::checkpoint::Head;
-use crate::project::{Described, Project, Target, split_of};
+use crate::project::{Described, Project, Target, describe_training, split_of};
 
 pub const FRAMEWORK: Framework = Framework {
     name: "torchvision",
@@ -66,15 +68,56 @@ fn describe(project: &Project, plan: &mut Plan) -> Described {
         return Err(Finding::unresolved(message, "name it with --set model=NAME and --num-classes N").into());
     }
 
-    let loader = OwnLoader::read(project, script.as_ref(), plan);
-    let models: Vec<_> = if trained.is_empty() { vec![None] } else { trained.iter().map(Some).collect() };
-    for built in models {
-        let field = add_model(project, built, loader.as_ref().ok(), plan)?;
-        if let Ok(loader) = &loader {
-            loader.describe(field, plan)?;
+    let Some(script) = script.as_ref().filter(|_| !trained.is_empty()) else {
+        return describe_model(project, script.as_ref(), None, 0..usize::MAX, plan);
+    };
+
+    let mut seen: Vec<(&Built, Range<usize>)> = Vec::new();
+    for (built, made) in trained.iter().zip(stretches(script, &trained)) {
+        let sharing: Vec<_> =
+            seen.iter().filter(|(_, known)| known.start == made.start).map(|(earlier, _)| *earlier).collect();
+        if sharing.iter().any(|earlier| earlier.is_like(built)) {
+            continue;
         }
+        if sharing.iter().any(|earlier| earlier.count.int() != built.count.int()) {
+            plan.assume("each model trains on all the datasets that were made before it");
+        }
+
+        seen.push((built, made.clone()));
+        describe_training(plan, &[], |plan| describe_model(project, Some(script), Some(built), made, plan));
     }
-    loader.map(drop)
+    Ok(())
+}
+
+/// A model is taken to train on the datasets that were made since the one before it trained, or else on the same.
+fn stretches(script: &Script, trained: &[Built]) -> Vec<Range<usize>> {
+    let mut stretches: Vec<Range<usize>> = Vec::new();
+    let mut start = 0;
+
+    for built in trained {
+        let made = start..built.until;
+        let is_new = own_loader::datasets(script).any(|call| made.contains(&call.order));
+        stretches.push(stretches.last().filter(|_| !is_new).cloned().unwrap_or(made));
+        start = built.until;
+    }
+
+    // What is made after all training is evaluated on.
+    if let Some(last) = stretches.last_mut() {
+        last.end = usize::MAX;
+    }
+    stretches
+}
+
+fn describe_model(
+    project: &Project,
+    script: Option<&Script>,
+    built: Option<&Built>,
+    made: Range<usize>,
+    plan: &mut Plan,
+) -> Described {
+    let loader = OwnLoader::read(project, script, made, plan);
+    let field = add_model(project, built, loader.as_ref().ok(), plan)?;
+    loader?.describe(field, plan)
 }
 
 fn add_model(

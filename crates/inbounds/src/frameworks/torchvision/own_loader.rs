@@ -1,5 +1,6 @@
 //! The user's own `Dataset`. It is not run: its text is searched for the usual ways of making a label.
 
+use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -47,16 +48,22 @@ pub struct OwnLoader<'a> {
     pub labels: Vec<(Files, Format)>,
 }
 
+/// The calls that make a dataset.
+pub fn datasets(script: &Script) -> impl Iterator<Item = &Arc<Call>> {
+    script.calls().filter(|call| {
+        let is_own = script.class_of(call).is_some_and(|class| class.methods.iter().any(|name| name == "__getitem__"));
+        is_own || STOCK_DATASETS.contains(&call.short_name())
+    })
+}
+
 impl<'a> OwnLoader<'a> {
-    pub fn read(project: &Project, script: Option<&'a Script>, plan: &mut Plan) -> Described<Self> {
+    /// Of the datasets that are made in this stretch of the script's events.
+    pub fn read(project: &Project, script: Option<&'a Script>, made: Range<usize>, plan: &mut Plan) -> Described<Self> {
         let mut loader = Self { script, datasets: Vec::new(), text: String::new(), labels: Vec::new() };
-        for call in script.into_iter().flat_map(Script::calls) {
-            let class = script.and_then(|script| script.class_of(call));
-            let class = class.filter(|class| class.methods.iter().any(|method| method == "__getitem__"));
-            if class.is_some() || STOCK_DATASETS.contains(&call.short_name()) {
-                loader.datasets.push(call);
-                loader.text.extend(class.map(|class| class.source.as_str()));
-            }
+        if let Some(script) = script {
+            loader.datasets.extend(datasets(script).filter(|call| made.contains(&call.order)));
+            let classes = loader.datasets.iter().filter_map(|call| script.class_of(call));
+            loader.text.extend(classes.map(|class| class.source.as_str()));
         }
 
         loader.text = Regex::new(COUNTS).expect("a valid pattern").replace_all(&loader.text, "0").into_owned();

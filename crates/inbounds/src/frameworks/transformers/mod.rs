@@ -23,7 +23,7 @@ use crate::config::{ConfigFile, Node};
 use crate::plan::{ClassCount, Plan};
 use crate::project::checkpoint::Head;
 use crate::project::launch::{LaunchSign, Names};
-use crate::project::{Described, Project, Target};
+use crate::project::{Described, Project, Target, describe_training};
 use crate::util::paths;
 
 pub const FRAMEWORK: Framework = Framework {
@@ -106,8 +106,9 @@ fn mentions(file: &Path, text: &str) -> bool {
 }
 
 fn describe(project: &Project, plan: &mut Plan) -> Described {
-    for job in recipes::jobs(project, plan)? {
-        describe_job(project, job, plan)?;
+    for mut job in recipes::jobs(project, plan)? {
+        let writes = std::mem::take(&mut job.writes);
+        describe_training(plan, &writes, |plan| describe_job(project, job, plan));
     }
     Ok(())
 }

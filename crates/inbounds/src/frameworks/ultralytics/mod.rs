@@ -23,7 +23,7 @@ use crate::finding::{Finding, Place};
 use crate::plan::{Outcome, Plan, crash};
 use crate::project::checkpoint::Head;
 use crate::project::launch::{LaunchSign, Names};
-use crate::project::{Described, Project, Target, misfit};
+use crate::project::{Described, Project, Target, describe_training, misfit};
 use crate::util::paths;
 
 pub const FRAMEWORK: Framework = Framework {
@@ -94,9 +94,8 @@ fn is_script(target: &Target) -> bool {
 fn describe(project: &Project, plan: &mut Plan) -> Described {
     let script = runs::script(project, plan)?;
     for run in runs::all(project, script.as_ref())? {
-        if let Err(finding) = describe_run(project, &run, plan) {
-            plan.faults.push(*finding);
-        }
+        // A run reads what the script has written by itself, since only a few keys of it need to be known.
+        describe_training(plan, &[], |plan| describe_run(project, &run, plan));
     }
     Ok(())
 }

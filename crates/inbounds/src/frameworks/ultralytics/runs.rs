@@ -5,13 +5,14 @@ use std::sync::Arc;
 
 use super::V5_DATA_FLAG;
 use super::task::Task;
-use crate::config::python::{self, Script, Write};
+use crate::config::python::{self, Script};
+use crate::config::rewrites::Write;
 use crate::config::{Call, Node, Origin, Value, path_in, yaml};
 use crate::finding::Finding;
 use crate::frameworks::shared::is_on;
 use crate::plan::Plan;
 use crate::project::launch::{Assignment, Launch};
-use crate::project::{Described, Override, Project};
+use crate::project::{Described, Override, Project, unfollowed_write};
 use crate::storage::list;
 use crate::util::paths;
 
@@ -228,9 +229,7 @@ impl<'a> Run<'a> {
         if config.get("names").is_some_and(Node::is_unknown)
             || (config.given("names").is_none() && config.get("nc").is_none_or(Node::is_unknown))
         {
-            let message = format!("what the script writes to {} is not known without running it", paths::shown(file));
-            let help = "run the lines that write it, and check the file itself";
-            return Err(Finding::unresolved(message, help).at(write.contents.origin.place()).into());
+            return Err(unfollowed_write(write).into());
         }
         Ok(config)
     }

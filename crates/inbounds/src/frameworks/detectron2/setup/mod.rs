@@ -7,9 +7,10 @@ use std::rc::Rc;
 use std::sync::{Arc, OnceLock};
 
 use self::replay::Replay;
-use super::scripts::Training;
-use super::{lazy, scripts};
+use super::trainings::{self, Training};
+use super::{lazy, registered, scripts};
 use crate::config::python::{self, Event, Script};
+use crate::config::rewrites::Write;
 use crate::config::{Call, ConfigFile, Node, Origin, yaml};
 use crate::finding::{Finding, Slot, Span};
 use crate::frameworks::shared::yacs;
@@ -17,12 +18,13 @@ use crate::plan::{ClassCount, Plan, Setting};
 use crate::project::{Described, Override, Project};
 use crate::util::paths;
 
+/// The sections in which two trainings may differ to any effect on the verdict.
+const DECIDING_KEYS: [&str; 4] = ["MODEL", "DATASETS", "INPUT", "DATALOADER"];
+
 pub struct Setup {
     pub config: Node,
     /// Whether the project may declare config keys of its own.
     pub may_add_keys: bool,
-    /// The keys that a script merges from a list, whose types yacs checks as it does a file's.
-    pub merged_keys: Vec<String>,
     /// Whether everything merged into the config was read, so that an absent key is at its default.
     whole: bool,
     /// The user's YAML file, where a missing key can be added.
@@ -32,6 +34,8 @@ pub struct Setup {
     pub script: Option<Rc<Script>>,
     /// The call that builds the model, if the script has one.
     pub builder: Option<Arc<Call>>,
+    /// How many of the script's events come before that.
+    order: usize,
     /// The project's other scripts that register datasets, which are only looked for if a name needs them.
     others: OnceLock<Vec<Script>>,
 }
@@ -43,20 +47,36 @@ struct Statement {
 }
 
 impl Setup {
-    /// One for each time that the script trains, and at least one.
+    /// One for each time that the script trains with other settings or datasets.
     pub fn each(project: &Project, plan: &mut Plan) -> Described<Vec<Self>> {
         let target = project.config()?;
         let file = (!python::is_code(target)).then_some(target);
         let script = scripts::training_script(project, target, plan)?.map(Rc::new);
 
-        let trainings = script.as_deref().map(scripts::trainings).unwrap_or_default();
-        if trainings.is_empty() {
+        let Some(script) = script.clone().filter(|script| script.calls().any(|call| call.makes_yacs_config())) else {
             return match file {
                 Some(_) => Ok(vec![Self::read(project, file, script, None, plan)]),
                 None => Err(no_config_object(target).into()),
             };
+        };
+
+        let mut setups: Vec<Self> = Vec::new();
+        for training in trainings::all(&script, plan) {
+            let setup = Self::read(project, file, Some(script.clone()), Some(&training), plan);
+            if !setups.iter().any(|earlier| setup.repeats(earlier)) {
+                setups.push(setup);
+            }
         }
-        Ok(trainings.iter().map(|training| Self::read(project, file, script.clone(), Some(training), plan)).collect())
+        Ok(setups)
+    }
+
+    /// A sweep trains many times on the same labels. Between two folds, a name may be registered anew.
+    fn repeats(&self, earlier: &Self) -> bool {
+        let facts = |setup: &Self| {
+            let registrations = python::calls(setup.events()).filter(|call| registered::is_registration(call));
+            (registrations.count(), setup.builder.as_ref().map(|builder| builder.name.clone()))
+        };
+        facts(self) == facts(earlier) && self.config.is_alike_at(&earlier.config, &DECIDING_KEYS)
     }
 
     fn read(
@@ -68,10 +88,10 @@ impl Setup {
     ) -> Self {
         let mut setup = Self::empty();
         let mut overrides = yacs::overrides(project, plan);
-        if let (Some(script), Some(Training { config, builder })) = (&script, training) {
-            let events = builder.as_ref().map_or(&script.events[..], |builder| script.before(builder));
-            Replay { setup: &mut setup, project, given: file, overrides: &mut overrides }.run(events, config, plan);
-            setup.builder.clone_from(builder);
+        if let (Some(script), Some(Training { config, builder, order })) = (&script, training) {
+            Replay { setup: &mut setup, project, script, given: file, overrides: &mut overrides, merges: 0 }
+                .run(config, *order, plan);
+            (setup.builder, setup.order) = (builder.clone(), *order);
         }
         setup.script = script;
 
@@ -96,12 +116,12 @@ impl Setup {
         Self {
             config: Node::empty_map(),
             may_add_keys: false,
-            merged_keys: Vec::new(),
             whole: true,
             file: None,
             last_assignment: None,
             script: None,
             builder: None,
+            order: usize::MAX,
             others: OnceLock::new(),
         }
     }
@@ -130,6 +150,12 @@ impl Setup {
         script.events.iter().any(|event| matches!(event, Event::Assign { path, .. } if path == key))
     }
 
+    /// yacs checks the keys and types that it merges, but not those that a script assigns.
+    pub fn is_assigned(&self, key: &str, node: &Node) -> bool {
+        let assigns_it = |event: &Event| matches!(event, Event::Assign { path, value, .. } if path == key && value.origin == node.origin);
+        self.events().iter().any(assigns_it)
+    }
+
     /// A key at its default, with the place where a repair would set it.
     pub fn absent(&self, key: &str) -> Setting {
         if let Some(file) = &self.file {
@@ -142,11 +168,12 @@ impl Setup {
 
     /// What the script has done by the time that it builds the model.
     pub fn events(&self) -> &[Event] {
-        match (&self.script, &self.builder) {
-            (Some(script), Some(builder)) => script.before(builder),
-            (Some(script), None) => &script.events,
-            (None, _) => &[],
-        }
+        self.script.as_ref().map_or(&[], |script| &script.events[..self.order.min(script.events.len())])
+    }
+
+    pub fn writes(&self) -> &[Write] {
+        let script_and_builder = self.script.as_ref().zip(self.builder.as_ref());
+        script_and_builder.map_or(&[], |(script, builder)| script.writes_before(builder))
     }
 
     /// The script's calls, the latest first, and then those of the project's other files that register datasets.

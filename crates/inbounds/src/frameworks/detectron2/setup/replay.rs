@@ -4,49 +4,105 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::{Setup, Statement};
-use crate::config::python::{CONFIG_COPY, Event};
-use crate::config::{Call, Node, Origin};
+use crate::config::python::{CONFIG_COPY, Event, Script};
+use crate::config::{Call, Node, Origin, Value, rewrites};
 use crate::finding::Finding;
-use crate::frameworks::detectron2::zoo;
+use crate::frameworks::detectron2::{heads, zoo};
 use crate::frameworks::shared::yacs;
 use crate::plan::Plan;
-use crate::project::{Override, Project};
+use crate::project::{Override, Project, unfollowed_write};
+
+/// Each config that is merged in is replayed from its start, and may have merged others.
+const MOST_MERGES: usize = 20;
+const COUNTS: [&str; 3] = [heads::ROI, heads::RETINANET, heads::SEMANTIC];
 
 pub struct Replay<'a> {
     pub setup: &'a mut Setup,
     pub project: &'a Project<'a>,
+    pub script: &'a Script,
     /// The YAML file that the user named.
     pub given: Option<&'a Path>,
     /// The launch line's. They are taken from here if the script merges them itself.
     pub overrides: &'a mut Vec<Override>,
+    /// How many other configs have been merged in.
+    pub merges: usize,
 }
 
 impl Replay<'_> {
-    /// `object` is the call that made the config.
-    pub fn run(&mut self, events: &[Event], object: &Arc<Call>, plan: &mut Plan) {
+    /// `object` is the call that made the config, and `until` how many of the script's events count.
+    pub fn run(&mut self, object: &Arc<Call>, until: usize, plan: &mut Plan) {
         if let Some(original) = object.receiver.as_ref().filter(|_| object.name == CONFIG_COPY) {
-            self.run(&events[..object.order.min(events.len())], original, plan);
+            self.run(original, object.order, plan);
         } else if let Some(name) = first_text(object) {
             self.setup.config.merge(zoo::config(name, &object.origin));
         }
 
-        for event in events {
+        for event in self.script.events.iter().take(until) {
             match event {
                 Event::Assign { object: target, path, value, statement } if Arc::ptr_eq(target, object) => {
                     self.assign(path, value, statement);
                 }
                 Event::Assign { .. } => {}
-                Event::Call(call) => match call.name.as_str() {
-                    "merge_from_file" if call.is_method_of(object) => self.merge_from_file(call, plan),
-                    "merge_from_list" if call.is_method_of(object) => self.merge_from_list(call),
-                    _ => self.setup.may_add_keys |= declares_keys(call),
-                },
+                Event::Call(call) => {
+                    self.setup.may_add_keys |= declares_keys(call);
+                    if call.is_method_of(object) {
+                        self.apply(call, plan);
+                    }
+                }
             }
         }
     }
 
+    /// A method of the config, or of one of its sections.
+    fn apply(&mut self, call: &Call, plan: &mut Plan) {
+        let (section, method) = call.name.rsplit_once('.').unwrap_or(("", &call.name));
+
+        match (section, method) {
+            ("", "merge_from_file") => {
+                let (writes, faults) = (self.script.writes_before(call), plan.faults.len());
+                if let (_, Some(write)) = rewrites::after(writes, || self.merge_from_file(call, plan)) {
+                    plan.faults.truncate(faults);
+                    self.lose_track(unfollowed_write(&write), plan);
+                }
+            }
+            (_, "merge_from_list") => self.merge_from_list(section, call),
+            (_, "update" | "merge_from_other_cfg" | "merge_from_file") => self.merge_from_object(section, call, plan),
+            _ => {}
+        }
+    }
+
+    fn merge_from_object(&mut self, section: &str, call: &Call, plan: &mut Plan) {
+        // Another whole config has every key, so nothing of this one is left.
+        let other = call.args.first().and_then(Node::call).filter(|other| other.makes_yacs_config());
+        if let Some(other) = other.filter(|_| section.is_empty() && self.merges < MOST_MERGES) {
+            self.merges += 1;
+            self.setup.config = Node::empty_map();
+            return self.run(other, call.order, plan);
+        }
+
+        let entries = call.args.first().map_or(Some(&call.kwargs), Node::map);
+        match entries.filter(|_| call.short_name() == "update" && !call.open) {
+            Some(entries) => {
+                entries.iter().for_each(|(key, value)| self.setup.config.set(&under(section, key), value.clone()))
+            }
+            None if section.starts_with("SOLVER") => {}
+            None => self.lose_track(unknown_merge(call), plan),
+        }
+    }
+
+    fn lose_track(&mut self, finding: Finding, plan: &mut Plan) {
+        self.setup.whole = false;
+        plan.faults.push(finding);
+    }
+
     fn assign(&mut self, key: &str, value: &Node, statement: &Origin) {
-        self.setup.config.set(key, value.clone());
+        // What a call returns has no keys, so those of a section that it replaces would seem to be at their defaults.
+        let holds_count = COUNTS.iter().any(|count| count.strip_prefix(key).is_some_and(|rest| rest.starts_with('.')));
+        let is_opaque = holds_count && value.call().is_some();
+
+        self.setup
+            .config
+            .set(key, if is_opaque { Node::new(Value::Unknown, statement.clone()) } else { value.clone() });
         self.setup.may_add_keys |= key == "MODEL.NUM_CLASSES";
 
         if !value.is_unknown() {
@@ -74,12 +130,11 @@ impl Replay<'_> {
         } else if let Some(given) = self.given {
             self.setup.merge_file(given, plan);
         } else {
-            self.setup.whole = false;
-            plan.faults.push(unknown_file(call));
+            self.lose_track(unknown_file(call), plan);
         }
     }
 
-    fn merge_from_list(&mut self, call: &Call) {
+    fn merge_from_list(&mut self, section: &str, call: &Call) {
         let items = call.args.first().and_then(Node::list).unwrap_or_default();
 
         // A list that is not written in the script is taken for the launch line's.
@@ -92,11 +147,14 @@ impl Replay<'_> {
             if let Some(key) = pair[0].text() {
                 let mut value = pair[1].clone();
                 yacs::decode(&mut value);
-                self.setup.config.set(key, value);
-                self.setup.merged_keys.push(key.to_owned());
+                self.setup.config.set(&under(section, key), value);
             }
         }
     }
+}
+
+fn under(section: &str, key: &str) -> String {
+    if section.is_empty() { key.to_owned() } else { format!("{section}.{key}") }
 }
 
 fn first_text(call: &Call) -> Option<&str> {
@@ -112,4 +170,9 @@ fn declares_keys(call: &Call) -> bool {
 fn unknown_file(call: &Call) -> Finding {
     let help = "check that file, or give the whole launch line after --";
     Finding::unresolved("the config file that the script loads is not known", help).at(call.origin.place())
+}
+
+fn unknown_merge(call: &Call) -> Finding {
+    let help = "check the config.yaml that a run writes to its output folder, or rehearse the training command";
+    Finding::unresolved("what the script merges into the config is not known", help).at(call.origin.place())
 }

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use crate::config::includes::Chain;
 use crate::config::python::{self, Dialect};
-use crate::config::{Node, Origin, Value, json, yaml};
+use crate::config::{Node, Origin, Value, json, rewrites, yaml};
 use crate::finding::{Finding, Problem};
 use crate::plan::crash;
 use crate::util::paths;
@@ -32,6 +32,13 @@ impl Reader<'_> {
     fn read(mut self) -> Result<Node, Problem> {
         let path = self.path;
         let extension = paths::extension(path);
+
+        // What `cfg.dump` saves has its bases merged in already.
+        if let Some(dumped) = rewrites::latest(path).filter(|write| write.contents.map().is_some() && extension == "py")
+        {
+            return dumped.tree();
+        }
+
         let mut own = match extension.as_str() {
             "py" => python::read(path, Dialect::Inheriting(&mut |names| self.bases(names)))?.globals,
             "json" => json::read(path)?,

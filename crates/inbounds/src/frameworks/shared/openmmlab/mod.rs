@@ -8,22 +8,23 @@ mod model;
 mod options;
 mod own_classes;
 mod scripts;
+mod toolbox;
 
 use std::path::Path;
 
 pub use self::datasets::Dataset;
 pub use self::model::{Part, Weighted, refused_by_hook, wrong_number_of_weights};
+use self::scripts::Training;
+pub use self::toolbox::{Toolbox, framework};
 use super::{list_at, unread_count_flag};
 use crate::config::Node;
 use crate::config::includes::Chain;
+use crate::config::python::Script;
 use crate::finding::Finding;
 use crate::plan::Plan;
-use crate::project::launch::LaunchSign;
+use crate::project::launch::{Assignment, Launch};
 use crate::project::{Described, Override, Project, Target, installed, is_whole};
 use crate::util::words::listed;
-
-/// All take their config as the first argument, of a script or of `mim train`.
-pub const LAUNCH: &[LaunchSign] = &[LaunchSign::Program("mim")];
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Scope {
@@ -32,19 +33,8 @@ pub enum Scope {
     Classification,
 }
 
-/// What the shared reading needs to know of one of them.
-pub struct Toolbox {
-    pub scope: Scope,
-    /// Its Python packages, of which a project may hold an edited copy.
-    pub packages: &'static [&'static str],
-    /// The dataset classes that a class of the user's may derive from and still be read as.
-    pub bases: &'static [&'static str],
-    /// The names of a stock dataset class that is modelled, which may be none.
-    pub stock_names: fn(&str) -> Option<Vec<String>>,
-}
-
 /// Which of them the target is a config of, if any.
-pub fn scope(target: &Target) -> Option<Scope> {
+fn scope(target: &Target) -> Option<Scope> {
     if scripts::is_driver(target) {
         return scripts::scope(target);
     }
@@ -101,27 +91,30 @@ pub struct Config<'a> {
 }
 
 impl<'a> Config<'a> {
-    pub fn read(project: &'a Project, toolbox: &Toolbox, plan: &mut Plan) -> Described<Self> {
-        let file = project.config()?;
-        let (mut tree, folder, script) = if scripts::is_driver(&Target::new(file, project.catalogue)) {
-            let driven = scripts::read(project, file, plan)?;
-            (driven.config, driven.folder, Some(driven.script))
-        } else {
-            (load(project, toolbox.scope, file, plan)?, String::new(), None)
-        };
+    /// The config that is checked or launched.
+    fn of_file(project: &'a Project, toolbox: &Toolbox, plan: &mut Plan) -> Described<Self> {
+        let config = load(project, toolbox.scope, project.config()?, plan)?;
+        plan.faults.extend(unread_count_flag(project));
 
-        let launched = project.launch.assignments_after(&["--cfg-options", "--options"]);
-        Override::apply_all(project.overrides(launched, options::parse), &mut tree);
-        if script.is_none() {
-            plan.faults.extend(unread_count_flag(project));
-        }
+        Self::new(project, toolbox, Training { config, folder: String::new() }, None, plan)
+    }
+
+    fn new(
+        project: &'a Project,
+        toolbox: &Toolbox,
+        training: Training,
+        script: Option<&Script>,
+        plan: &mut Plan,
+    ) -> Described<Self> {
+        let Training { config: mut tree, folder } = training;
+        Override::apply_all(project.overrides(launched_options(&project.launch), options::parse), &mut tree);
 
         let is_legacy = legacy::is_used_by(&tree);
         if is_legacy {
             legacy::translate(&mut tree, toolbox.scope);
         }
-        own_classes::apply(project, toolbox, script.as_ref(), &mut tree, plan);
-        Ok(Self { project, file, tree, is_legacy, folder })
+        own_classes::apply(project, toolbox, script, &mut tree, plan);
+        Ok(Self { project, file: project.config()?, tree, is_legacy, folder })
     }
 
     /// The metrics of one type that score the validation split.
@@ -137,6 +130,10 @@ impl<'a> Config<'a> {
     pub fn has_hook(&self, kind: &str) -> bool {
         list_at(&self.tree, "custom_hooks").iter().any(|hook| type_of(hook) == Some(kind))
     }
+}
+
+fn launched_options(launch: &Launch) -> Vec<Assignment> {
+    launch.assignments_after(&["--cfg-options", "--options"])
 }
 
 fn load(project: &Project, scope: Scope, file: &Path, plan: &mut Plan) -> Described<Node> {

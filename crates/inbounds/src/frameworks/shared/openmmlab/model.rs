@@ -38,7 +38,7 @@ impl Config<'_> {
 
     /// A new last line of the user's file, such as `_base_.model.bbox_head[0].num_classes = `.
     fn appended_override(&self, key: &str) -> Option<Slot> {
-        let file = ConfigFile::read(self.file).ok()?;
+        let file = ConfigFile::read(self.file).ok().filter(ConfigFile::is_stored)?;
         if paths::extension(self.file) != "py" || !file.text.contains("_base_") {
             return None;
         }

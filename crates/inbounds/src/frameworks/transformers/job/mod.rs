@@ -9,6 +9,7 @@ use std::path::PathBuf;
 
 pub use self::inputs::*;
 pub use self::labels::*;
+use crate::config::rewrites::Write;
 use crate::config::{Node, Origin};
 use crate::plan::ClassCount;
 use crate::project::Override;
@@ -21,6 +22,8 @@ pub struct Job {
     pub config: Option<Written>,
     pub tokenizer: Option<Written>,
     pub copy: Copy,
+    /// What the script writes before it loads the model.
+    pub writes: Vec<Write>,
     /// The class that is built, where it is not the one that was saved.
     pub architecture: Option<String>,
     /// Keys of the config, each replaced whole.

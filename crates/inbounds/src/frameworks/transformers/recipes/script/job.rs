@@ -41,7 +41,7 @@ impl Found {
 
 impl Follower<'_> {
     pub fn job(&mut self, training: &Training) -> Found {
-        let mut found = Found::new(Flags(self.project).job(), &training.model);
+        let mut found = Found::new(Flags(self.project).job(), training);
         self.add_model(&training.model, &mut found.job);
         self.add_data(training, &mut found);
         self.add_labels(training, &mut found);
@@ -55,6 +55,7 @@ impl Follower<'_> {
             .args
             .first()
             .or(["pretrained_model_name_or_path", "model_name", "model"].iter().find_map(|key| model.kwargs.get(*key)));
+        job.writes = self.script.writes_before(model).to_vec();
         job.model = name.and_then(Written::of).or(job.model.take());
         let text = |keyword: &str| Some(model.kwargs.get(keyword)?.text()?.to_owned());
         job.copy = Copy { revision: text("revision"), cache: text("cache_dir") };

@@ -11,8 +11,10 @@ use crate::frameworks::transformers::job::Job;
 
 const WRAPPERS: [&str; 2] = ["PeftModel", "Processor"];
 const HEADS: [&str; 3] = ["classifier", "score", "classifier.out_proj"];
+const DATA_ARGUMENTS: [(usize, &str); 3] = [(2, "data_collator"), (3, "train_dataset"), (4, "eval_dataset")];
 
 /// One start of training.
+#[derive(Clone)]
 pub struct Training {
     pub model: Arc<Call>,
     /// `None` for a loop of the script's own.
@@ -38,7 +40,7 @@ pub struct Found {
     pub absent: Vec<File>,
     pub doubts: Vec<Finding>,
     pub assumes: Vec<&'static str>,
-    model: Arc<Call>,
+    training: Training,
 }
 
 #[derive(Default)]
@@ -58,11 +60,24 @@ impl Training {
     pub fn setting(&self, keyword: &str) -> Option<&Node> {
         setting(self.trainer.as_ref()?, keyword)
     }
+
+    /// Epochs and sweeps build the same model again, and give it nothing new.
+    fn repeats(&self, earlier: &Self) -> bool {
+        let is_known = |file: &File| earlier.train.rows.files.iter().any(|known| known.name.text == file.name.text);
+        let has_same_data = match (&self.trainer, &earlier.trainer) {
+            (Some(this), Some(that)) => DATA_ARGUMENTS
+                .iter()
+                .all(|(position, keyword)| Node::are_alike(this.arg(*position, keyword), that.arg(*position, keyword))),
+            _ => self.train.rows.files.iter().all(is_known),
+        };
+
+        has_same_data && self.model.origin == earlier.model.origin && self.model.is_alike(&earlier.model)
+    }
 }
 
 impl Found {
-    pub fn new(job: Job, model: &Arc<Call>) -> Self {
-        Self { job, absent: Vec::new(), doubts: Vec::new(), assumes: Vec::new(), model: model.clone() }
+    pub fn new(job: Job, training: &Training) -> Self {
+        Self { job, absent: Vec::new(), doubts: Vec::new(), assumes: Vec::new(), training: training.clone() }
     }
 }
 
@@ -169,11 +184,10 @@ impl Follower<'_> {
         };
 
         // After the training loop, a loss is that of evaluation.
-        if let Some(found) = self
-            .progress
-            .found
-            .last_mut()
-            .filter(|found| self.progress.model.as_ref().is_some_and(|model| Arc::ptr_eq(model, &found.model)))
+        if let Some(found) =
+            self.progress.found.last_mut().filter(|found| {
+                self.progress.model.as_ref().is_some_and(|model| Arc::ptr_eq(model, &found.training.model))
+            })
         {
             found.add_files(&loss.labels.rows, "val");
         }
@@ -213,13 +227,8 @@ impl Follower<'_> {
         self.start(Training { model, trainer: None, train, evaluation: Flow::default(), loss });
     }
 
-    /// Epochs and folds repeat the same lines with the same model.
     fn start(&mut self, training: Training) {
-        let name = |call: &Call| call.args.first().and_then(Node::spelled);
-        let is_repeat =
-            |found: &Found| found.model.origin == training.model.origin && name(&found.model) == name(&training.model);
-
-        if !self.progress.found.iter().any(is_repeat) {
+        if !self.progress.found.iter().any(|found| training.repeats(&found.training)) {
             let found = self.job(&training);
             self.progress.found.push(found);
         }
