@@ -28,6 +28,7 @@ def parse_arguments():
     add("-j", "--jobs", type=int, default=min(os.cpu_count(), 4), help="how many frameworks to run at once")
     add("-v", "--verbose", action="store_true", help="also print and keep each project whose verdict is unknown")
     add("--stock", action="store_true", help="check the configs that the frameworks ship, in place of projects")
+    add("--model-types", action="store_true", help="measure every Transformers type against the table of positions")
     add("--cache", default=os.environ.get("AGREEMENT_CACHE"), help="a folder that remembers the frameworks' verdicts")
 
     arguments = parser.parse_args()
@@ -87,6 +88,17 @@ def run_framework(name, seeds, folder, cache):
     return [json.loads(line) for line in process.stdout.splitlines()]
 
 
+def run_model_types(folder, *options):
+    """Holds the table of position limits against the library, and returns why the run fails."""
+    python, variables = environment("transformers", folder)
+    command = [python, "-m", "agreement.transformers_table", "--check", *options]
+
+    log = folder / "model-types.log"
+    with log.open("w") as errors:
+        process = subprocess.run(command, cwd=folder, env=variables, stderr=errors)
+    return [f"the table of model types was not confirmed; see {log}"] if process.returncode else []
+
+
 def run_generated(arguments, folder):
     """Prints each disagreement and the tables, and returns why the run fails."""
     names = list(dict.fromkeys(arguments.framework or ALL))
@@ -116,8 +128,13 @@ def main():
 
     if arguments.stock:
         failures = stock.run(arguments.framework or stock.CONFIGS, HOME, BINARY, folder, arguments.jobs)
+    elif arguments.model_types:
+        failures = run_model_types(folder)
     else:
         failures = run_generated(arguments, folder)
+        if not arguments.projects and "transformers" in (arguments.framework or ALL):
+            print(flush=True)
+            failures += run_model_types(folder, "--sample")
 
     if failures:
         print("\nFailed:", *failures, sep="\n  ")

@@ -3,6 +3,8 @@
     python tests/agreement/transformers_table.py            # writes the table
     python tests/agreement/transformers_table.py --check    # fails where it differs from the installed library
 
+`scripts/agreement` runs that check on a sample of the types, and `scripts/agreement --model-types` on all.
+
 Each type is built tiny, with a different size under every key that may size a position table, and is given longer and
 longer inputs. The length at which it raises tells the key. A type that cannot be built or run so is left out.
 """
@@ -11,6 +13,7 @@ from __future__ import annotations
 
 import argparse
 import os
+import re
 import sys
 import warnings
 from collections.abc import Callable
@@ -179,9 +182,20 @@ def row(kind: str, name: str) -> str | None:
     return None
 
 
+def sample(table: dict[str, str], known: dict[str, str]) -> list[str]:
+    """The first type of each kind of row. Rows that differ only in their defaults are of one kind."""
+    first: dict[tuple[str, ...], str] = {}
+    for kind, line in table.items():
+        _, inputs, decoder, _, takes_pad = re.sub(r":\d+:", ":", line).split("\t")
+        if kind in known:
+            first.setdefault((inputs, decoder, takes_pad), kind)
+    return list(first.values())
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--check", action="store_true", help="compare, and write nothing")
+    parser.add_argument("--sample", action="store_true", help="only one type for each kind of row in the table")
     parser.add_argument("types", nargs="*", help="only these model types")
     args = parser.parse_args()
 
@@ -192,14 +206,15 @@ def main() -> int:
     lines = TABLE.read_text().splitlines() if TABLE.exists() else []
     table = {line.split("\t")[0]: line for line in lines if not line.startswith("#")}
     known = classes()
-    measured = {kind: row(kind, known[kind]) for kind in args.types or known}
+    chosen = sample(table, known) if args.sample else args.types or known
+    measured = {kind: row(kind, known[kind]) for kind in chosen}
 
     if args.check:
         differing = [kind for kind, line in measured.items() if line != table.get(kind)]
         for kind in differing:
             print(f"table:   {table.get(kind)}\nlibrary: {measured[kind]}")
         print(f"{len(measured) - len(differing)} of {len(measured)} types agree with {transformers.__version__}")
-        return int(bool(differing))
+        return int(bool(differing) or not measured)
 
     # A type that the library has dropped keeps its row, since older releases still run it.
     rows = [line for _, line in sorted({**table, **measured}.items()) if line]
