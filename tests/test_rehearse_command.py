@@ -1,6 +1,12 @@
 """What `rehearse` launches, the verdict that it draws from the runtime's records, and its formats."""
 
+import base64
+import html
+import io
 import json
+import os
+import re
+import subprocess
 import sys
 
 import pytest
@@ -21,14 +27,15 @@ def process(name="a", seen=10, **changes):
     record("rehearsal.guarded", "")
     record(name + ".rehearsal", {"steps": 5, "coverage": [loader], "ending": "finished", **changes})
 
-def fault(name, samples, path=os.path.abspath("train.py")):
+def fault(name, samples, path=os.path.abspath("train.py"), **facts):
     values = sorted({sample["value"] for sample in samples})
     bad = [[value, sum(sample["value"] == value for sample in samples)] for value in values]
     record(name + ".fault", {
         "op": "aten::nll_loss_forward", "message": "class does not fit", "path": path, "line": 4, "source": "loss()",
         "value": values[0], "bound": 3, "time": 0, "through": [], "batch": [], "basis": "data", "count": len(samples),
         "samples": [{"evidence": "content", **sample} for sample in samples],
-        "evidence": {"noun": "class", "values": bad, "seen": [[0, 900], [1, 900], [2, 900], *bad], "whole": True},
+        "evidence": {"noun": "class", "values": bad, "seen": [[0, 900], [1, 900], [2, 900], *bad], "whole": True,
+                     **facts},
     })
 """
 
@@ -132,6 +139,43 @@ def test_the_page_shows_images_text_and_the_histogram(project, recorded):
     assert page.count("&lt;b&gt;hi") == 2
     assert "limit 3</text>" in page
     assert "10 of 10 samples" in page
+
+
+def test_the_page_draws_a_renumbered_mask_over_its_image_and_marks_the_stored_value(project, recorded):
+    import numpy as np
+    from PIL import Image
+
+    photo = project.image("photo.png", np.repeat(np.uint8([0, 255]), 16)[:, None].repeat(32, 1))
+    plain, stray = np.zeros((2, 32, 32), np.uint8)
+    plain[:, 24:] = stray[:, 24:] = 255
+    stray[:, :8] = 128
+    masks = [project.image("plain.png", plain), project.image("stray.png", stray)]
+
+    samples = [{"index": n, "value": 3, "file": mask, "image": photo} for n, mask in enumerate(masks)]
+    folder = [[0, 20, []], [7, 20, []], [128, 1, ["stray.png"]], [255, 20, []]]
+    facts = {"is_mask": True, "file_values": [0, 255], "folder_values": folder, "masks_in_folder": 20}
+    page = recorded(f"process(); fault('a', {samples}, **{facts})", "--format", "html").stdout
+
+    jpegs = re.findall(r"data:image/jpeg;base64,([^\"]+)", page)
+    first, second = (
+        np.array(Image.open(io.BytesIO(base64.b64decode(html.unescape(jpeg))))).astype(int) for jpeg in jpegs
+    )
+    is_red = [picture[..., 0] - picture[..., 2] > 20 for picture in (first, second)]
+    assert is_red[0][:, 10:70].all() and not is_red[0][:, 100:].any() and not is_red[1].any()
+    assert first[240, 160].min() > first[80, 160].max() + 80
+
+
+def test_progress_is_drawn_on_a_terminal(project, recorded):
+    assert recorded("process(seen=4); import time; time.sleep(1.5)").stderr == ""
+
+    screen, terminal = os.openpty()
+    options = {"capture_output": False, "stdout": subprocess.DEVNULL, "stderr": terminal, "env": {"TERM": "xterm"}}
+    project.run("rehearse", "--no-fence", "--python", sys.executable, "train.py", **options)
+    os.close(terminal)
+
+    shown = subprocess.run(["cat"], stdin=screen, capture_output=True).stdout
+    os.close(screen)
+    assert b"5 steps, 4 of 10 samples" in shown
 
 
 def test_a_cell_is_never_taken_for_a_file(recorded):
@@ -238,4 +282,4 @@ def test_explain_hands_over_the_launch_line(project):
 def test_a_fault_that_ends_the_script_is_not_reported_twice(recorded):
     error = {"type": "IndexError", "message": "Target 3", "simulated": True, "is_fault": True}
     text = recorded(f"process(error={error}); fault('a', [{{'index': 1, 'value': 3}}]); sys.exit('Traceback')").stdout
-    assert "the rest was not read" in text and "rehearsal's own" not in text and "Traceback" not in text
+    assert "the rest of the script did not run" in text and "rehearsal's own" not in text and "Traceback" not in text

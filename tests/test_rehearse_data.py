@@ -377,3 +377,133 @@ def test_batches_made_in_python_show_every_bad_value_and_blame_no_earlier_batch(
     """)
     assert [value for value, _ in outcome.faults[0]["evidence"]["values"]] == [32, 33]
     assert outcome.bad_samples() == []
+
+
+DETECTOR = """
+    class Mosaic(Dataset):
+        def __init__(self):
+            # Sample 11 has a coordinate that equals the bad class.
+            boxes = [[3 if n in (7, 19) else n % 3, 3 if n == 11 else 20, 40] for n in range(24)]
+            self.annotations = [torch.tensor([box]).double().numpy() for box in boxes]
+        __len__ = lambda self: 24
+        def __getitem__(self, i):
+            parts = [self.annotations[i], *random.sample(self.annotations, 3)]
+            boxes = torch.cat([torch.from_numpy(part) for part in parts])
+            boxes[:, 1:] += torch.rand(4, 2)
+            return F.pad(boxes.float(), (0, 0, 0, 6))
+
+    model = nn.Linear(2, 3).cuda()
+    loader = DataLoader(Mosaic(), 4, shuffle=True)
+    for epoch in range(8):
+        for targets in loader:
+            targets = targets.cuda().half()
+            {}
+            for image in range(len(targets)):
+                classes = targets[image, :4, 0]
+                F.cross_entropy(model(targets[image, :4, 1:].float()), classes.long()).backward()
+"""
+
+
+@pytest.mark.parametrize("rescaling", ["", "targets[..., 1:] = targets[..., 1:] * 1.5", "targets[..., 1:] *= 2"])
+def test_an_image_with_as_many_boxes_as_the_batch_has_images_blames_no_other(rehearse, rescaling):
+    (fault,) = rehearse(DETECTOR.format(rescaling)).ended_well().faults
+    assert sorted((sample["index"], sample["value"]) for sample in fault["samples"]) == [(7, 3), (19, 3)]
+
+
+def test_classes_that_cannot_be_traced_through_a_rescaling_blame_no_sample(rehearse):
+    outcome = rehearse(DETECTOR.format("targets = targets * torch.tensor([1, 1.5, 1.5])"))
+    assert outcome.faults and set(outcome.bad_samples()) <= {7, 19}
+
+
+def test_a_mosaic_whose_labels_are_not_in_memory_says_that_it_may_list_others(rehearse):
+    outcome = rehearse("""
+        class Mosaic(Dataset):
+            __len__ = lambda self: 12
+            def __getitem__(self, i):
+                parts = [i, *random.sample(range(12), 3)]
+                return torch.tensor([int(open(f"{n}.jpg").read()) for n in parts])
+
+        for n in range(12):
+            open(f"{n}.jpg", "w").write(str(3 if n == 7 else n % 3))
+        loader = DataLoader(Mosaic(), 4)
+        for epoch in range(3):
+            for classes in loader:
+                step(nn.Linear(1, 3).cuda(), torch.rand(16, 1), classes.reshape(-1))
+    """)
+    assert 7 in outcome.bad_samples() and any("several images" in note for note in outcome.progress["assumes"])
+
+
+def test_after_the_scripts_own_assert_the_rest_of_the_loader_is_searched(rehearse):
+    outcome = rehearse("""
+        loader = DataLoader(labelled(200, 5, {3: 5, 90: 255, 120: 5, 199: 5}), 10)
+        for x, y in loader:
+            step(nn.Linear(4, 5).cuda(), x, torch.where(y == 255, 0, y))
+            assert False, "metrics"
+    """)
+    (fault,) = outcome.faults
+    assert sorted(sample["index"] for sample in fault["samples"]) == [3, 120, 199] and fault["values"] == [5]
+    assert outcome.progress["error"]["type"] == "AssertionError" and outcome.coverage == [(200, 200, True)]
+    assert any("searched only" in sentence for sentence in outcome.progress["assumes"])
+
+
+@pytest.mark.parametrize(("labels", "named"), [("y", [3, 150]), ("y * 1", [3])])
+def test_a_fault_on_the_cpu_lists_the_rest_only_if_the_labels_reach_it_as_loaded(rehearse, labels, named):
+    outcome = rehearse(f"""
+        loader = DataLoader(labelled(200, 5, {{3: 5, 150: 5}}), 10)
+        for x, y in loader:
+            F.cross_entropy(nn.Linear(4, 5)(x), {labels}).backward()
+    """)
+    assert sorted(sample["index"] for sample in outcome.faults[0]["samples"]) == named
+    assert outcome.progress["error"]["is_fault"]
+
+
+@pytest.mark.parametrize("padded", ["ids + [0] * (9 - len(ids))", "[0] * (9 - len(ids)) + [1] + ids[:-1]"])
+def test_sequences_that_are_padded_by_hand_are_found_in_their_list(rehearse, padded):
+    outcome = rehearse(f"""
+        splits = {{name: [random.choices(range(2, 32), k=4 + n % 4) for n in range(20)] for name in ("train", "val")}}
+        splits["val"][3][1], splits["val"][18][2] = 32, 33
+
+        table = nn.Embedding(32, 2).cuda()
+        for at in range(0, 20, 5):
+            batch = splits["val"][at : at + 5]
+            table(torch.tensor([{padded} for ids in batch]).cuda()).sum().backward()
+    """)
+    assert [sample["excerpt"] for sample in outcome.faults[0]["samples"]] == ["splits['val'][3]", "splits['val'][18]"]
+
+
+def test_a_text_with_an_end_mark_is_told_from_those_that_start_alike(rehearse):
+    outcome = rehearse("""
+        start = "Ticket: the printer on the third floor is out of paper. "
+        for split, ends in (("train", ["Soon.", "Now."]), ("test", ["Today.", "The log follows."])):
+            open(split + ".txt", "w").write("".join(start + end + "\\n" for end in ends))
+        train, test = ([line.strip() + "<eos>" for line in open(split + ".txt")] for split in ("train", "test"))
+
+        class Texts(Dataset):
+            def __init__(self, texts):
+                self.texts = texts
+            __len__ = lambda self: 2
+            __getitem__ = lambda self, i: torch.tensor([1, len(self.texts[i])])
+
+        for ids in DataLoader(Texts(test), 2):
+            nn.Embedding(70, 2).cuda()(ids.cuda())
+    """)
+    assert [(sample["file"], sample["line"]) for sample in outcome.faults[0]["samples"]] == [("test.txt", 2)]
+
+
+def test_a_mask_is_recorded_with_its_image(rehearse):
+    outcome = rehearse("""
+        import numpy as np
+        from PIL import Image
+
+        class Pairs(Dataset):
+            __len__ = lambda self: 2
+            def __getitem__(self, i):
+                return [torch.tensor(np.array(Image.open(name))).long() for name in (f"{i}.jpg", f"{i}_mask.png")]
+
+        for i in range(2):
+            Image.new("L", (8, 8), 90).save(f"{i}.jpg")
+            Image.new("L", (8, 8), 7 * i).save(f"{i}_mask.png")
+        for image, mask in DataLoader(Pairs(), 2):
+            step(nn.Conv2d(1, 3, 1), image[:, None].float(), mask)
+    """)
+    assert [(sample["file"], sample["image"]) for sample in outcome.faults[0]["samples"]] == [("1_mask.png", "1.jpg")]

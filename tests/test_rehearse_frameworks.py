@@ -89,3 +89,21 @@ dist.barrier(device_ids=[rank])
     assert sorted(sample["index"] for sample in report["faults"][0]["samples"]) == [301, 3644]
     assert [(entry["seen"], entry["samples"]) for entry in report["coverage"]] == [(4000, 4000)]
     assert any("not run through it again" in sentence for sentence in report["assumes"])
+
+
+def test_accelerate_launches_a_script_that_asks_for_mixed_precision(project):
+    script = """
+from accelerate import Accelerator
+
+accelerator = Accelerator(mixed_precision="fp16")
+model, loader = accelerator.prepare(nn.Linear(4, 5), DataLoader(labelled(200, 5, {9: 5, 150: 6}), 10, shuffle=True))
+for x, y in loader:
+    accelerator.backward(F.cross_entropy(model(x), y))
+"""
+    project.write("train.py", PRELUDE + script)
+    launch = [sys.executable, "-m", "accelerate.commands.launch", "--num_processes=1", "train.py"]
+    process = project.run("rehearse", "--no-fence", "--format", "json", "--", *launch)
+    report = json.loads(process.stdout)
+
+    assert [sample["index"] for fault in report["faults"] for sample in fault["samples"]] == [9, 150], process.stderr
+    assert (report["gaps"], [entry["seen"] for entry in report["coverage"]]) == ([], [200])

@@ -23,6 +23,8 @@ def test_a_script_may_ask_anything_of_cuda(rehearse):
         thread.start()
         thread.join()
         assert len(made) == 11 and isinstance(torch.default_generator, torch.Generator)
+        assert len({torch.LongTensor, torch.cuda.LongTensor}) == 2 and isinstance(made[4], torch.cuda.LongTensor)
+        torch.set_default_tensor_type(torch.cuda.FloatTensor)
 
         model = torch.compile(nn.DataParallel(nn.Linear(4, 3)).to(0))
         torch.save(model.state_dict(), "a.pt")
@@ -215,3 +217,25 @@ def test_an_attention_mask_is_no_spoilt_input(rehearse):
         attention(x, x, x, attn_mask=torch.ones(5, 5).triu(1).bool().cuda())[0].sum().backward()
     """
     assert rehearse(script, **{"step.SECONDS_OF_REAL_MATHS": 0}).is_clean()
+
+
+def test_the_compiled_ops_of_mmcv_get_memory_that_they_may_read(rehearse):
+    outcome = rehearse("""
+        import os, sys
+        os.mkdir("mmcv")
+        open("mmcv/_ext.py", "w").write(
+            "def nms(boxes):\\n"
+            "    assert boxes.untyped_storage().nbytes() == 4 * boxes.numel()\\n"
+            "    return boxes.new_full([1], 99).long()\\n"
+            "def roi_align_forward(features, output):\\n"
+            "    raise MemoryError\\n"
+        )
+        sys.path.insert(0, os.getcwd())
+        from mmcv import _ext
+
+        features, output = nn.Conv2d(3, 64, 3).cuda()(torch.rand(2, 3, 32, 32)), torch.full([2], 99.0)
+        _ext.roi_align_forward(features, output)
+        table = torch.arange(3).cuda()
+        table[_ext.nms(features)], table[output.long()]
+    """)
+    assert outcome.is_clean() and outcome.progress["set_aside"] == 2

@@ -27,6 +27,8 @@ class Sample:
     line: int | None = field(default=None, compare=False)
     """In `file`, where the record is stored."""
     excerpt: str | None = field(default=None, compare=False)
+    image: str | None = field(default=None, compare=False)
+    """If `file` is a mask, the picture that it labels."""
 
 
 @dataclass(frozen=True)

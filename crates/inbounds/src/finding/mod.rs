@@ -65,6 +65,8 @@ pub struct Runtime {
 pub struct Exhibit {
     pub image: Option<PathBuf>,
     pub mask: Option<PathBuf>,
+    /// The values to mark in the mask, in order, if it stores others than the finding's.
+    pub marked: Option<Vec<i64>>,
     /// As fractions of the image.
     pub bbox: Option<[f32; 4]>,
     pub caption: String,

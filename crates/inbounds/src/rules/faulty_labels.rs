@@ -146,7 +146,8 @@ pub fn show(mut finding: Finding, shown: Vec<Shown>) -> Finding {
 
         let mask = view.is_mask().then(|| example.path.clone());
         if mask.is_some() || example.bbox.is_some() || example.image.is_some() {
-            finding.exhibits.push(Exhibit { image: example.image.clone(), mask, bbox: example.bbox, caption });
+            let image = example.image.clone();
+            finding.exhibits.push(Exhibit { image, mask, marked: None, bbox: example.bbox, caption });
         }
     }
 

@@ -85,6 +85,11 @@ def _fail(rehearsal: Rehearsal, error: BaseException) -> None:
             rehearsal.faults.failed(attached[0] if attached else None)
             rehearsal.ending, rehearsal.error = "error", error
             rehearsal.write()
+
+        # Other ranks would have to read in step.
+        if isinstance(error, Exception) and not rehearsal.ranks.are_several:
+            rehearsal.faults.search_the_rest()
+            rehearsal.write()
     except Exception as failure:
         swallow(failure, "record the script's error")
 

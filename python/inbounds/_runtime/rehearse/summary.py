@@ -60,7 +60,7 @@ def _gaps(rehearsal: Rehearsal) -> list[str]:
     if rehearsal.ending == "enough" and not rehearsal.step.has_loader and not are_tables_whole:
         gaps.append(
             "the script makes its own batches, with no DataLoader, so nothing says how much of its data "
-            f"the {rehearsal.steps} steps that were rehearsed have read"
+            f"the {rehearsal.steps} steps that were rehearsed have read; `inbounds check` reads a file of labels whole"
         )
     return gaps
 
@@ -84,9 +84,15 @@ def _assumptions(rehearsal: Rehearsal, loaders: list[Loader]) -> list[str]:
             sentences.append(f"the samples of {name} are random, and a draw that was not made may still be bad")
         if loader.is_whole and loader.missing:
             sentences.append(f"the sampler of {name} left out {loader.missing} of its samples, which were not checked")
+        if loader in rehearsal.faults.searched:
+            sentences.append(
+                f"after the script's error, the rest of {name} was searched only for the values that had failed"
+            )
 
     if rehearsal.faults.has_borrowers():
         sentences.append("samples that took a bad label from another, as in mosaic or mixup, are not listed")
+    if rehearsal.faults.may_list_borrowers and any(loader.draws.vary for loader in loaders):
+        sentences.append("samples are made of several images, so one that is listed may have only another's bad label")
 
     for line in sorted(rehearsal.step.awaiting_real) if rehearsal.ending else ():
         sentences.append(f"the check at {line} saw only simulated values")

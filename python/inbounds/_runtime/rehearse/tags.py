@@ -54,6 +54,8 @@ class Tag(NamedTuple):
     hollow: bool = False
     kept: Tensor | None = None
     """The mask, itself data, by which these elements were chosen from their field."""
+    edited: Tensor | None = None
+    """Their field as the script rewrote it in place, of which these elements are plain copies."""
 
 
 PLAIN = Tag()

@@ -12,6 +12,7 @@ from torch import Tensor
 
 from ..ops import Violation
 from .batches import Batch
+from .cells import WIDEST_BOX
 from .fields import field_name
 from .origin import Origin
 from .padding import is_padding
@@ -21,7 +22,6 @@ LONGEST_PREFETCH = 24
 BATCHES_SEARCHED_BY_LENGTH = 3
 # A model may drop a token at each end of a sequence before it counts positions.
 MOST_DROPPED_TOKENS = 2
-WIDEST_BOX = 16
 MOST_COMPARED_VALUES = 1000
 
 EVIDENCE = {

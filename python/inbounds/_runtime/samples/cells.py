@@ -5,6 +5,7 @@ from __future__ import annotations
 import numbers
 import os
 from collections import Counter
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import torch
@@ -13,6 +14,8 @@ from torch import Tensor
 from .. import stack
 
 LARGEST_ARRAY = 100_000_000
+WIDEST_BOX = 16
+MOST_BOXES = 16
 
 
 def integers(cell: Any) -> Tensor | None:
@@ -56,11 +59,26 @@ def holds(cell: Any, value: float | None) -> bool:
     return value is not None and values is not None and bool((values == value).any())
 
 
-def holds_among_fractions(cell: Any, value: float) -> bool:
-    """A detector keeps a box's class in one array with its coordinates."""
-    if is_dense(cell) or (stack.is_a(cell, "numpy", "ndarray") and cell.dtype.kind in "iuf"):
-        return bool((cell == value).any())
-    return holds(cell, value)
+def holds_as_class(cell: Any, value: float, others: Iterable[Any]) -> bool:
+    """A detector keeps a box's class in one array with its coordinates. Other samples' cells show in which column."""
+    if not _is_array(cell):
+        return holds(cell, value)
+
+    rows = []
+    if cell.ndim == 2 and cell.shape[1] <= WIDEST_BOX:
+        alike = [other for other in others if _is_array(other) and other.shape[1:] == cell.shape[1:]]
+        rows = [row for other in alike for row in other[:MOST_BOXES].tolist()]
+
+    classes = [at for at, column in enumerate(zip(*rows)) if _may_be_classes(column, value)]
+    return bool(((cell[:, classes] if classes else cell) == value).any())
+
+
+def _is_array(cell: Any) -> bool:
+    return is_dense(cell) or (stack.is_a(cell, "numpy", "ndarray") and cell.dtype.kind in "iuf")
+
+
+def _may_be_classes(column: Sequence[float], bad: float) -> bool:
+    return all(float(each).is_integer() for each in column) and 2 * sum(each <= bad for each in column) > len(column)
 
 
 def counted(values: Tensor) -> Counter[int]:

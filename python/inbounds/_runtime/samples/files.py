@@ -18,6 +18,7 @@ TABLES = (".csv", ".tsv")
 DATA_FILES = (*TABLES, ".txt", ".json", ".jsonl", ".dat", ".data", ".lst")
 CONFIG_FILES = (".yaml", ".yml", ".toml", ".json", ".ini", ".cfg")
 MASK_FILES = (".png", ".tif", ".tiff", ".bmp", ".gif")
+IMAGE_FILES = (*MASK_FILES, ".jpg", ".jpeg", ".webp")
 LABEL_WORDS = re.compile(r"mask|label|target|class|annot|seg|truth|(?<![a-z])(gt|ann|cls|y)(?![a-z])", re.IGNORECASE)
 
 MOST_FILES = 32
@@ -28,6 +29,7 @@ SECONDS_PER_FILE = 5.0
 # Text is often cleaned after it is read, so only its start is looked for.
 MATCHED_CHARACTERS = 40
 MOST_COMPARED = 2000
+SHORTEST_START = 8
 
 _opened: dict[str, dict[str, None]] = {}
 _configs: dict[str, None] = {}
@@ -159,7 +161,18 @@ def find_row(value: int | None, others: Sequence[str], number: int, field: str) 
 def _shared_length(row: Row, texts: Sequence[str]) -> int:
     """Of the stretches of these texts that no format escapes, how much the row holds."""
     stretches = [part for text in texts for part in re.split(r"[^ -~]|[\"\\/]", text[:MOST_COMPARED])]
-    return sum(len(part) for part in stretches if part in row.text)
+    return sum(_held_length(row.text, part) for part in stretches)
+
+
+def _held_length(record: str, text: str) -> int:
+    """Of the text's start, since a trainer may have added an end mark."""
+    if text in record:
+        return len(text)
+
+    length = 0
+    while text[: length + 1] in record:
+        length += 1
+    return length if length >= SHORTEST_START else 0
 
 
 def _names_field(column: str, field: str) -> bool:

@@ -14,6 +14,7 @@ from .origin import Origin
 LONGEST_CELL = 60
 MOST_CELLS = 5
 LONGEST_LINE = 400
+ROWS_FOR_A_LAYOUT = 32
 
 
 @dataclass(frozen=True)
@@ -27,9 +28,10 @@ class Identity:
     stored: Stored | None = None
     column: Column | None = None
     """The column in memory that holds the value."""
+    image: str | None = None
 
     def sample(self, evidence: str) -> Sample:
-        return Sample(self.index, self.file, evidence, self.line, self.excerpt)
+        return Sample(self.index, self.file, evidence, self.line, self.excerpt, self.image)
 
 
 def plainly(origin: Origin) -> Identity:
@@ -58,7 +60,9 @@ def stores_as_label(origin: Origin, dataset: Any, value: float, field: str) -> b
     found = [each for each in columns.of_dataset(dataset) if each.name == field or files.LABEL_WORDS.search(each.name)]
     if not found or not 0 <= position < len(dataset):
         return None
-    return any(cells.holds_among_fractions(column.cell(position), value) for column in found)
+
+    neighbours = range(min(len(dataset), ROWS_FOR_A_LAYOUT))
+    return any(cells.holds_as_class(each.cell(position), value, map(each.cell, neighbours)) for each in found)
 
 
 def in_columns(origin: Origin, found: list[Column], position: int, value: float | None, field: str) -> Identity:
@@ -69,7 +73,9 @@ def in_columns(origin: Origin, found: list[Column], position: int, value: float 
     rows = [other.row(position) for other in found if column is not None or other.name == field]
     row = next((row for row in rows if row is not None), origin.index)
 
-    file = _own_file(origin, record, value) or origin.file
+    names = _own_files(origin, record)
+    labels = files.file_with_labels(names, value) if len(names) > 1 else None
+    file = labels or origin.file
     stored = _stored_in_own_file(file, value, origin)
     if stored is None and (record or column is not None):
         stored = _stored_in_table(record, column, value, row, field)
@@ -83,7 +89,7 @@ def in_columns(origin: Origin, found: list[Column], position: int, value: float 
     )
     if file:
         place += f", {file}:{line}" if line else f", {file}"
-    return Identity(row, place, file, line, _excerpt(record), stored, column)
+    return Identity(row, place, file, line, _excerpt(record), stored, column, _image_beside(labels, names))
 
 
 def _holder(found: list[Column], position: int, value: float | None, field: str) -> Column | None:
@@ -120,11 +126,16 @@ def _excerpt(record: list[tuple[str, str]]) -> str | None:
     return ", ".join(parts)
 
 
-def _own_file(origin: Origin, record: list[tuple[str, str]], value: float | None) -> str | None:
+def _own_files(origin: Origin, record: list[tuple[str, str]]) -> list[str]:
     # A library that reads from C opens files unseen, so the record's own paths count too.
     listed = [text for _, text in record if len(text) < LONGEST_LINE and "\0" not in text and os.path.isfile(text)]
-    names = list(dict.fromkeys([*origin.opened, *listed]))
-    return files.file_with_labels(names, value) if len(names) > 1 else None
+    return list(dict.fromkeys([*origin.opened, *listed]))
+
+
+def _image_beside(mask: str | None, names: list[str]) -> str | None:
+    if mask is None or not mask.lower().endswith(files.MASK_FILES):
+        return None
+    return next((name for name in names if name != mask and name.lower().endswith(files.IMAGE_FILES)), None)
 
 
 def _stored_in_own_file(file: str | None, value: float | None, origin: Origin) -> Stored | None:

@@ -42,6 +42,9 @@ pub struct BadSample {
     pub line: Option<u64>,
     /// A few of its own words and numbers.
     pub excerpt: Option<String>,
+    /// If the file is a mask, the picture that it labels.
+    #[serde(default, skip_serializing)]
+    pub image: Option<String>,
     pub evidence: String,
     /// Where its loader was built.
     pub loader: Option<String>,

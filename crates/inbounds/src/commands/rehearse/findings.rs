@@ -1,9 +1,10 @@
 //! A group of faults in the terms that every output format serves: a finding, and a histogram of its values.
 
 use std::collections::BTreeMap;
+use std::path::Path;
 
 use super::faults::{BadSample, Basis, Group};
-use crate::finding::{Class, Effect, FieldSummary, Finding, SplitSummary};
+use crate::finding::{Class, Effect, Exhibit, FieldSummary, Finding, SplitSummary};
 use crate::util::limits;
 use crate::util::words::{counted, listed};
 
@@ -23,10 +24,24 @@ impl Group {
         }
 
         if self.samples.len() > 1 {
-            let files = self.samples.iter().take(limits::LOCATIONS).filter_map(|sample| sample.file.as_ref());
-            finding.exhibits = files.filter_map(|file| self.first.exhibit(file.as_ref())).collect();
+            finding.exhibits = self.exhibits();
         }
         finding
+    }
+
+    /// Where a stray value in a few masks makes all of them fail, those few come first.
+    fn exhibits(&self) -> Vec<Exhibit> {
+        let surplus = self.first.evidence.surplus_mask_values(self.first.bound.unwrap_or_default());
+        let strays: Vec<_> = surplus.iter().flat_map(|(.., names)| names).collect();
+        let is_stray = |file: &String| strays.iter().any(|name| Path::new(file).ends_with(name));
+
+        let mut samples: Vec<_> = self.samples.iter().collect();
+        samples.sort_by_key(|sample| !sample.file.as_ref().is_some_and(is_stray));
+        samples.truncate(limits::LOCATIONS);
+        samples
+            .iter()
+            .filter_map(|sample| self.first.exhibit(sample.file.as_deref(), sample.image.as_deref()))
+            .collect()
     }
 
     fn found(&self, values: &[i64]) -> String {

@@ -89,7 +89,7 @@ impl Facts<'_> {
     fn script_error(&self, error: &ScriptError) -> Finding {
         let ScriptError { kind, message, path, line, simulated, is_fault } = error;
         if *is_fault {
-            return gap("the rest was not read, because a fault on the CPU ends the script")
+            return gap("the rest of the script did not run, because a fault on the CPU ends it")
                 .help("correct the fault, and rehearse again");
         }
 

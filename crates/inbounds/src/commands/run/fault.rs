@@ -50,6 +50,9 @@ pub struct Sample {
     evidence: String,
     pub line: Option<u64>,
     pub excerpt: Option<String>,
+    /// If the file is a mask, the picture that it labels.
+    #[serde(default, skip_serializing)]
+    image: Option<String>,
     #[serde(skip_serializing)]
     pub description: String,
 }
@@ -93,8 +96,9 @@ impl Fault {
         finding.runtime = Some(self.runtime());
         finding.values = self.values();
         finding.count = facts.values.iter().map(|(_, count)| count).sum::<u64>().max(1);
-        let file = self.sample.as_ref().and_then(|sample| sample.file.as_ref());
-        finding.exhibits.extend(file.and_then(|file| self.exhibit(file.as_ref())));
+        if let Some(sample) = &self.sample {
+            finding.exhibits.extend(self.exhibit(sample.file.as_deref(), sample.image.as_deref()));
+        }
         if effect == Effect::Warning {
             finding.consequence = Some(if self.caught { CAUGHT } else { LET_THROUGH }.to_owned());
         }
@@ -153,12 +157,22 @@ impl Fault {
     }
 
     /// A sample's file, if it can be drawn.
-    pub fn exhibit(&self, file: &Path) -> Option<Exhibit> {
-        let is_picture = crate::plan::IMAGE_SUFFIXES.contains(&format!(".{}", paths::extension(file)).as_str());
-        let is_mask = self.evidence.is_mask && self.stored.is_some();
+    pub fn exhibit(&self, file: Option<&str>, image: Option<&str>) -> Option<Exhibit> {
+        let file = Path::new(file?);
+        if !crate::plan::IMAGE_SUFFIXES.contains(&format!(".{}", paths::extension(file)).as_str()) {
+            return None;
+        }
 
-        let (image, mask) = if is_mask { (None, Some(file.to_owned())) } else { (Some(file.to_owned()), None) };
-        is_picture.then(|| Exhibit { image, mask, bbox: None, caption: String::new() })
+        let facts = &self.evidence;
+        let picture =
+            Exhibit { image: Some(file.into()), mask: None, marked: None, bbox: None, caption: String::new() };
+        let is_mask = facts.is_mask && (self.stored.is_some() || image.is_some() && !facts.file_values.is_empty());
+        if !is_mask {
+            return Some(picture);
+        }
+
+        let marked = self.bound.and_then(|classes| facts.renumbered_mask_values(classes));
+        Some(Exhibit { image: image.map(Into::into), mask: Some(file.into()), marked, ..picture })
     }
 
     /// The check that reads the same labels from their files, where it is known to find this value there.

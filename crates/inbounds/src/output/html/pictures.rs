@@ -44,7 +44,7 @@ fn figure(sample: &[&Exhibit], values: &[i64]) -> Option<Value> {
     let mut image = first.image.as_deref().and_then(thumbnail);
     let mut boxes = Vec::new();
     if let Some(mask) = &first.mask {
-        let (marked, around) = overlay::highlighted(mask, image, values)?;
+        let (marked, around) = overlay::highlighted(mask, image, first.marked.as_deref().unwrap_or(values))?;
         image = Some(marked);
         boxes.extend(around.map(|bbox| outline(bbox, &first.caption)));
     }

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any, Callable
+from weakref import ref
 
 from torch.utils import data
 
@@ -58,6 +59,7 @@ class Loader:
 
     def measure(self, built: Any) -> None:
         """A framework may build the loader again, with a sampler of its own."""
+        self.built = ref(built)
         self.is_stream = isinstance(built.dataset, data.IterableDataset)
         self.batches = _length(built)
         self.batch_size = built.batch_size or getattr(built.batch_sampler, "batch_size", None) or 1
@@ -84,6 +86,14 @@ class Loader:
             current = self.latest_pass()
             if current is not None:
                 current.count_again()
+
+    def can_be_finished(self) -> bool:
+        return not self.is_whole and self.expected is not None and self.built() is not None
+
+    def begin_again(self) -> None:
+        """For a pass that must hand over every batch."""
+        self._forget()
+        self.sweep.is_possible = False
 
     def count(self, samples: int, indices: list[int] | None) -> None:
         self.drawn += samples

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from itertools import accumulate
@@ -11,6 +13,7 @@ from torch import Tensor
 
 from ...ops import Violation
 from ...samples.fields import field_name
+from ...samples.files import IMAGE_FILES
 from ...samples.origin import Origin
 from ..data.batch import Field, Handed
 from ..data.tables import Table
@@ -18,6 +21,7 @@ from ..tags import Form, Level, Tag, tag_of
 
 # A model may drop a token at each end of a sequence before it counts positions.
 MOST_DROPPED_TOKENS = 2
+FEWEST_IN_A_MOSAIC = 3
 
 
 @dataclass(frozen=True)
@@ -45,6 +49,13 @@ def culprits(violation: Violation, wrong: Tensor, candidates: list[Handed]) -> l
     for batch in [fields[0].batch] if fields else candidates:
         found = found or _by_length(violation, batch)
     return found or _by_sole_owner(fields, violation.value)
+
+
+def is_mosaic(origin: Origin) -> bool:
+    """Whether loading the sample opened several pictures of one kind."""
+    pictures = {name for name in origin.opened if name.lower().endswith(IMAGE_FILES)}
+    kinds = Counter((os.path.dirname(name), os.path.splitext(name)[1]) for name in pictures)
+    return max(kinds.values(), default=0) >= FEWEST_IN_A_MOSAIC
 
 
 def _sources(stored: Tensor, index: Tensor, wrong: Tensor, form: Form) -> tuple[Tensor, str] | None:
@@ -80,6 +91,9 @@ def _sources(stored: Tensor, index: Tensor, wrong: Tensor, form: Form) -> tuple[
 def _same_rows(stored: Tensor, wrong: Tensor) -> tuple[Tensor, str] | None:
     if not stored.numel() or not stored.dim() or wrong.shape[:1] != stored.shape[:1]:
         return None
+    # One image may have as many boxes as the batch has images.
+    if stored.dim() > 2 and wrong.dim() == 1:
+        return None
 
     rows = wrong.reshape(len(wrong), -1).any(1)
     return rows.repeat_interleave(stored.numel() // len(stored)), "row"
@@ -108,7 +122,10 @@ def _first_in_each_row(elements: Tensor, rows: int) -> list[int]:
 
 def _in_field(source: Field, index: Tensor, wrong: Tensor, tag: Tag) -> list[Culprit]:
     assert source.values is not None
-    sources = _sources(source.values, index, wrong, tag.form)
+    if tag.edited is None:
+        sources = _sources(source.values, index, wrong, tag.form)
+    else:
+        sources = _sources(tag.edited, index, wrong, Form.VERBATIM)
     if sources is None:
         return []
 

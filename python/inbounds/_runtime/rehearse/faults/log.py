@@ -21,11 +21,12 @@ from ...swallowed import swallow
 from ..data.batch import Field, Handed
 from ..data.loader import Loader
 from ..records import Blamed, Tally, write_fault
-from ..tags import Level, tag_of
-from .blame import Culprit, culprits
+from ..tags import Level, tag_of, unobserved
+from .blame import Culprit, culprits, is_mosaic
 from .histogram import Histogram, add_bad_values
 from .mapped import MappedFiles
 from .naming import Naming
+from .remainder import DirectCheck, batches_of
 
 if TYPE_CHECKING:
     from ..rehearsal import Rehearsal
@@ -45,13 +46,14 @@ class Entry:
     """Whether the guard found the whole column in memory, and has counted its values."""
     samples: dict[Hashable, Blamed] = field(default_factory=dict)
     unlisted: int = 0
-    is_stored: dict[tuple[Any, ...], bool | None] = field(default_factory=dict)
+    is_stored: dict[Any, bool | None] = field(default_factory=dict)
     """For a sample of a loader, whether its own labels hold the bad value."""
     values: Counter[float] = field(default_factory=Counter)
     steps: int = 0
     latest_step: int | None = None
     histogram: Histogram | None = None
     counted_files: set[str] = field(default_factory=set)
+    direct: DirectCheck | None = None
 
     def borrowers(self) -> set[Hashable]:
         """Mosaic and mixup lend a sample the labels of others, and a different few in each draw."""
@@ -70,6 +72,9 @@ class Faults:
         self._entries: dict[tuple[Line, str, int | None], Entry] = {}
         self.mapped_files = MappedFiles()
         self._naming = Naming(rehearsal.session.tracker)
+        self.searched: list[Loader] = []
+        """The loaders that were read on after the script's error."""
+        self.may_list_borrowers = False
         self._warned: set[Hashable] = set()
         self._raised: Entry | None = None
         """A fault on the CPU, whose error the script may yet catch."""
@@ -113,6 +118,30 @@ class Faults:
 
         if entry is not None:
             self._entries.setdefault((entry.fault.site, entry.fault.op, entry.fault.bound), entry)
+
+    def search_the_rest(self) -> None:
+        """After the script's error, reads each unfinished loader for the samples that fail a check as others did."""
+        waiting: dict[Loader, list[tuple[Entry, DirectCheck]]] = {}
+        for entry in self._entries.values():
+            if entry.direct is not None and entry.direct.loader.can_be_finished():
+                waiting.setdefault(entry.direct.loader, []).append((entry, entry.direct))
+
+        for loader, checks in waiting.items():
+            self.searched.append(loader)
+            for entry, check in checks:
+                first = check.violation
+                entry.histogram = Histogram(first.low, first.bound or 0, first.ignored)
+                entry.histogram.loaders.add(loader)
+
+            for batch in batches_of(loader):
+                with unobserved():
+                    for entry, check in checks:
+                        self._apply(entry, check, batch)
+
+    def _apply(self, entry: Entry, check: DirectCheck, batch: Any) -> None:
+        assert entry.histogram is not None
+        for violation, wrong in check.apply(batch, list(entry.values), entry.histogram):
+            self._extend(entry, violation, wrong)
 
     def has_raised(self, error: BaseException) -> bool:
         """Whether the error is a fault's own, and not one that came after the script had caught that."""
@@ -160,6 +189,7 @@ class Faults:
         tag = tag_of(violation.tensor)
         entry = Entry(fault, "model" if tag.level is Level.MODEL else "data", has_stored_counts=fault.evidence.whole)
         entry.histogram = self._rehearsal.lessons.histogram_of(op.name, violation.bound, tag)
+        entry.direct = DirectCheck.of(violation)
         return entry
 
     def _extend(self, entry: Entry, violation: Violation, wrong: Tensor | None) -> None:
@@ -192,27 +222,36 @@ class Faults:
     def _find_samples(self, entry: Entry, violation: Violation, wrong: Tensor) -> None:
         candidates = self._candidates()
         found = culprits(violation, wrong, candidates)
+        if not found and entry.basis == "data" and candidates:
+            found = list(self._naming.in_batches(violation, wrong, candidates[0]))
         if not found and not self._rehearsal.step.has_loader:
             found = list(self.mapped_files.culprits(violation))
             self._count_files(entry, violation, found)
 
         for culprit in found:
-            loader = None if culprit.batch is None else culprit.batch.loader
-            key = (loader, culprit.origin.stream if loader else culprit.origin.file, culprit.origin.index)
-            if key not in entry.samples and len(entry.samples) < MOST_SAMPLES:
-                self._list(entry, key, self._naming.name(culprit), loader, culprit.value)
-                if loader is not None:
-                    entry.is_stored[key] = self._naming.is_stored(culprit)
-            elif key not in entry.samples and culprit.batch is not None:
-                entry.unlisted += culprit.batch.is_first_draw
+            self._blame(entry, culprit)
 
-        if not found and entry.basis == "data":
-            loader = candidates[0].loader if candidates else None
-            for attribution, value in self._naming.search(violation, wrong):
-                # Without a loader, an array that merely holds the value may be an earlier batch.
-                sample = attribution.sample
-                if sample is not None and (loader or sample.evidence == "content" or sample.file):
-                    self._list(entry, (loader, None, sample), attribution, loader, value)
+        # An index that is made of a loader's batch is found in a variable only because that holds the batch.
+        is_of_a_batch = any(isinstance(source, Field) for source in tag_of(violation.tensor).fields)
+        if not found and entry.basis == "data" and not is_of_a_batch:
+            for attribution, value in self._naming.in_variables(violation, wrong):
+                if len(entry.samples) < MOST_SAMPLES:
+                    sample = attribution.sample
+                    self._list(entry, (sample, sample and sample.excerpt), attribution, None, value)
+
+    def _blame(self, entry: Entry, culprit: Culprit) -> None:
+        loader = None if culprit.batch is None else culprit.batch.loader
+        key = (loader, culprit.origin.stream if loader else culprit.origin.file, culprit.origin.index)
+        if key in entry.samples:
+            return
+        if len(entry.samples) >= MOST_SAMPLES:
+            entry.unlisted += culprit.batch is not None and culprit.batch.is_first_draw
+            return
+
+        if loader is not None:
+            entry.is_stored[key] = self._naming.is_stored(culprit)
+            self.may_list_borrowers |= entry.is_stored[key] is None and is_mosaic(culprit.origin)
+        self._list(entry, key, self._naming.name(culprit), loader, culprit.value)
 
     def _count_files(self, entry: Entry, violation: Violation, found: list[Culprit]) -> None:
         """A few windows of a file of ids would hide its highest id, and so the size that it needs."""
@@ -241,4 +280,7 @@ class Faults:
 
         name = None if loader is None else f"{loader.site.path}:{loader.site.line}"
         entry.samples[key] = Blamed(attribution.sample, attribution.description, name, value)
-        self._rehearsal.progressed()
+
+        # In a mosaic, every sample takes the bad label sooner or later.
+        if not (loader and loader.draws.vary and entry.is_stored.get(key) is False):
+            self._rehearsal.progressed()

@@ -3,15 +3,18 @@
 from __future__ import annotations
 
 import time
+from collections.abc import Iterator
 from dataclasses import replace
 
 from torch import Tensor
 
 from ...ops import Violation
-from ...record import Attribution
+from ...record import Attribution, Sample
 from ...samples import Tracker, identify, trace
-from ...samples.attribution import EVIDENCE
+from ...samples.attribution import EVIDENCE, find_clue
 from ...samples.identity import plainly, stores_as_label
+from ..data.batch import Handed
+from . import ragged
 from .blame import Culprit
 
 SECONDS_OF_NAMING = 10.0
@@ -52,19 +55,50 @@ class Naming:
         self._seconds += time.monotonic() - began
         return is_stored
 
-    def search(self, violation: Violation, wrong: Tensor) -> list[tuple[Attribution, float]]:
+    def in_batches(self, violation: Violation, wrong: Tensor, latest: Handed) -> Iterator[Culprit]:
         """Where no tag leads back, as when Python made the index, the guard's search by content may."""
-        began = time.monotonic()
-        batches, flat, found = self._tracker.batches(), violation.tensor.reshape(-1), []
+        batches = self._tracker.batches()
+        for each in self._bad_elements(violation, wrong):
+            clue = find_clue(each, batches) if batches else None
+            if clue is None or clue.evidence == "guess" or clue.is_padding:
+                continue
+            if clue.batch.dataset() is None or clue.batch.dataset() is latest.dataset:
+                yield Culprit(clue.origin, latest, clue.evidence, clue.field, each.value)
 
+    def in_variables(self, violation: Violation, wrong: Tensor) -> Iterator[tuple[Attribution, float | None]]:
+        """The rows of the script's own arrays and lists that a batch was made of."""
+        for each in self._bad_elements(violation, wrong):
+            attribution = trace(each, []).attribution
+            # An array that merely holds the value may be an earlier batch.
+            sample = attribution.sample
+            if sample is not None and (sample.evidence == "content" or (sample.file and not self._tracker.recent)):
+                yield attribution, each.value
+            else:
+                yield from ((found, each.value) for found in _in_sequences(each))
+
+    def _bad_elements(self, violation: Violation, wrong: Tensor) -> Iterator[Violation]:
+        """The time that the caller spends on each counts too."""
+        flat = violation.tensor.reshape(-1)
         for position in wrong.reshape(-1).nonzero().reshape(-1)[:MOST_SEARCHES_IN_A_STEP].tolist():
-            if self._seconds + time.monotonic() - began > SECONDS_OF_NAMING:
-                break
+            if self._seconds > SECONDS_OF_NAMING:
+                return
 
-            value = flat[position].item()
-            attribution = trace(replace(violation, position=position, value=value), batches).attribution
-            if attribution.sample is not None and attribution.sample.evidence != "guess":
-                found.append((attribution, value))
+            began = time.monotonic()
+            yield replace(violation, position=position, value=flat[position].item())
+            self._seconds += time.monotonic() - began
 
-        self._seconds += time.monotonic() - began
-        return found
+
+def _in_sequences(violation: Violation) -> list[Attribution]:
+    tensor = violation.tensor
+    if tensor.dim() != 2 or violation.position is None or violation.counts_up:
+        return []
+
+    row, column = divmod(violation.position, tensor.shape[1])
+    for sequences in ragged.in_variables():
+        names = {key: f"{sequences.name}[{key}]" for key in sequences.matching(tensor[row].tolist(), column)}
+        if names:
+            reason = "likely: it holds this value among the same neighbours"
+            return [
+                Attribution(Sample(key, None, "value", None, name), f"{name} ({reason})") for key, name in names.items()
+            ]
+    return []

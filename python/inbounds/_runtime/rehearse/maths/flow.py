@@ -31,10 +31,25 @@ def result_tag(kind: Kind, args: tuple[Any, ...], tags: list[Tag]) -> Tag:
         return _picked(kind, args)
 
     if kind.is_copying:
-        return _joined(tags, Form.VERBATIM)
+        return _copied(tags)
     if kind.is_pointwise and sum(bool(tag.fields) for tag in tags) <= 1:
         return _joined(tags, Form.MAPPED)
     return _joined(tags, Form.MIXED)
+
+
+def _copied(tags: list[Tag]) -> Tag:
+    tag = _joined(tags, Form.VERBATIM)
+    return tag._replace(edited=tags[0].edited) if len(tags) == 1 and tags[0].edited is not None else tag
+
+
+def after_write(written: Tensor, tag: Tag) -> Tag:
+    """A detector rescales the boxes in a batch's targets, and then takes one image's classes from beside them."""
+    source = next(iter(tag.fields)) if len(tag.fields) == 1 else None
+    values, whole = getattr(source, "values", None), written._base
+
+    is_field = values is not None and whole is not None and whole.shape == values.shape and not tag.chosen
+    is_edited = is_field and tag.level is Level.DATA and tag.form is not Form.VERBATIM
+    return tag._replace(edited=whole.detach().clone() if is_edited else None)
 
 
 def _joined(tags: list[Tag], form: Form) -> Tag:
@@ -61,7 +76,7 @@ def _picked(kind: Kind, args: tuple[Any, ...]) -> Tag:
     positions = kind.sources or ()
     sources = tensors_in(value for at, value in enumerate(args) if at in positions)
     choosers = tensors_in(value for at, value in enumerate(args) if at not in positions)
-    source = _joined([tag_of(tensor) for tensor in sources], Form.VERBATIM)
+    source = _copied([tag_of(tensor) for tensor in sources])
     chooser = _joined([tag_of(tensor) for tensor in choosers], Form.VERBATIM)
 
     if source.level >= Level.MODEL:

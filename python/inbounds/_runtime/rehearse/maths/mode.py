@@ -11,7 +11,7 @@ from torch.utils._python_dispatch import TorchDispatchMode
 
 from ..tags import PLAIN, Level, Tag, put, tag_of
 from . import skipping
-from .flow import result_tag, tensors_in
+from .flow import after_write, result_tag, tensors_in
 from .hollow import filled, solid
 from .kinds import Kind, kind_of
 
@@ -157,4 +157,4 @@ def _tag_results(kind: Kind, results: list[Tensor], tag: Tag, *, is_write: bool)
 
         if tag.level is Level.SIMULATED and kind.is_partial and result.is_floating_point() and not result.is_sparse:
             result.nan_to_num_(0.5, 1.0, -1.0)
-        put(result, tag)
+        put(result, after_write(result, tag) if is_write and tag.fields else tag)

@@ -75,6 +75,23 @@ class Idle:
         return 1.0
 
 
+class _TensorType(type):
+    """Such as `torch.cuda.LongTensor`. It cannot be the CPU's own type, since mmengine takes a union of both apart."""
+
+    on_cpu: Any
+
+    def __call__(cls, *args: Any, **kwargs: Any) -> Any:
+        return cls.on_cpu(*args, **kwargs).cuda()
+
+    def __instancecheck__(cls, instance: Any) -> bool:
+        return isinstance(instance, cls.on_cpu)
+
+
+def _tensor_type(name: str) -> type:
+    on_cpu = getattr(torch, name)
+    return _TensorType(name, (), {"__module__": "torch.cuda", "on_cpu": on_cpu, "dtype": on_cpu.dtype, "is_cuda": True})
+
+
 def install(undo: ExitStack) -> None:
     cuda = torch.cuda
     patch(undo, cuda, "is_available", lambda run: lambda: _caller_hears())
@@ -97,7 +114,7 @@ def install(undo: ExitStack) -> None:
 
     cuda.Stream = cuda.Event = cuda.device = cuda.device_of = Idle
     for name in _TENSOR_TYPES:
-        setattr(cuda, name + "Tensor", getattr(torch, name + "Tensor"))
+        setattr(cuda, name + "Tensor", _tensor_type(name + "Tensor"))
 
     _redirect_entry_points(undo)
 
@@ -127,7 +144,7 @@ def _redirect_entry_points(undo: ExitStack) -> None:
         return lambda context, device: run(context, CPU if is_gpu(device) else device)
 
     def typing(run: Function) -> Function:
-        return lambda kind: run(kind.replace(".cuda.", ".") if isinstance(kind, str) else kind)
+        return lambda kind: run(kind.replace(".cuda.", ".") if isinstance(kind, str) else getattr(kind, "on_cpu", kind))
 
     patch(undo, torch.serialization, "default_restore_location", loading)
     patch(undo, torch.utils._device.DeviceContext, "__init__", defaulting)

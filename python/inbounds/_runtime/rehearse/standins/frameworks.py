@@ -5,13 +5,16 @@ from __future__ import annotations
 import inspect
 import logging
 import os
+import re
+import time
 from contextlib import ExitStack
 from functools import partial
-from types import ModuleType
+from types import ModuleType, SimpleNamespace
 from typing import TYPE_CHECKING, Any, Callable
 
 from ...imports import when_imported
 from ...patch import Function, patch
+from ..maths import native
 
 if TYPE_CHECKING:
     from ..rehearsal import Rehearsal
@@ -20,6 +23,9 @@ Adapter = Callable[["Rehearsal", ExitStack, ModuleType], None]
 
 _ADAPTERS: list[tuple[str, Adapter]] = []
 _LIGHTNING = ("lightning.pytorch", "pytorch_lightning")
+
+_DROPPED_FOR_A_CLASS = re.compile(r"([^/\\\n]+): ignoring corrupt image/label: (?:Label class|negative|non-integer)")
+_HEAVY_IN_MMCV = ("roi_align", "roi_pool", "deform_conv", "modulated_deform_conv", "deform_roi_pool", "carafe")
 
 
 def install(rehearsal: Rehearsal, undo: ExitStack) -> None:
@@ -185,22 +191,30 @@ def _ultralytics_epochs(rehearsal: Rehearsal, undo: ExitStack, module: ModuleTyp
 def _ultralytics_dropped(rehearsal: Rehearsal, undo: ExitStack, module: ModuleType) -> None:
     """It drops an image whose class is past the head before any loader sees it, and says so only in its log."""
 
-    def note(record: logging.LogRecord) -> bool:
-        if "exceeds dataset class count" in record.getMessage():
-            rehearsal.gaps.add(
-                "Ultralytics trains without the images whose classes do not fit, so their labels were not read; "
-                "`inbounds check` on its data file lists them"
-            )
-        return True
+    def noting(run: Function) -> Function:
+        def info(message: Any, *args: Any, **kwargs: Any) -> None:
+            dropped = _DROPPED_FOR_A_CLASS.findall(str(message))
+            if dropped:
+                rehearsal.gaps.add(_dropped_images(dropped))
+            run(message, *args, **kwargs)
 
-    logger = logging.getLogger("ultralytics")
-    logger.addFilter(note)
-    undo.callback(logger.removeFilter, note)
+        return info
+
+    # A filter would see nothing with `YOLO_VERBOSE=false`.
+    patch(undo, logging.getLogger("ultralytics"), "info", noting)
+
+
+def _dropped_images(names: list[str]) -> str:
+    which = names[0] if len(names) == 1 else f"{names[0]} and {len(names) - 1} more"
+    return (
+        f"Ultralytics leaves out {which} for labels that do not fit, so those were not rehearsed; "
+        "`inbounds check` on its data file lists them"
+    )
 
 
 @_adapts("mmengine.runner.loops")
 def _openmmlab(rehearsal: Rehearsal, undo: ExitStack, module: ModuleType) -> None:
-    """A loop by iterations validates every so many, and at its last."""
+    """Its loops validate every so many iterations or epochs, and at their last."""
 
     def ending(run: Function) -> Function:
         def run_iter(loop: Any, *args: Any, **kwargs: Any) -> None:
@@ -210,7 +224,26 @@ def _openmmlab(rehearsal: Rehearsal, undo: ExitStack, module: ModuleType) -> Non
 
         return run_iter
 
+    def ending_epochs(run: Function) -> Function:
+        def run_epoch(loop: Any) -> None:
+            run(loop)
+            if rehearsal.will_soon_stop():
+                loop._max_epochs, loop.val_begin, loop.val_interval = loop._epoch, 0, 1
+
+        return run_epoch
+
     patch(undo, module.IterBasedTrainLoop, "run_iter", ending)
+    patch(undo, module.EpochBasedTrainLoop, "run_epoch", ending_epochs)
+    # It sleeps for two seconds whenever a loader starts again.
+    vars(module)["time"] = SimpleNamespace(**{**vars(time), "sleep": lambda seconds: None})
+
+
+@_adapts("mmcv._ext")
+def _mmcv_ops(rehearsal: Rehearsal, undo: ExitStack, module: ModuleType) -> None:
+    heavy = {name + "_forward" for name in _HEAVY_IN_MMCV}
+    for name, function in list(vars(module).items()):
+        if inspect.isroutine(function) and not name.startswith("_"):
+            patch(undo, module, name, native.skipped if name in heavy else native.on_solid_tensors)
 
 
 class _TrainedEnough(BaseException):

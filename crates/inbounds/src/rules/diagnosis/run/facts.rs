@@ -149,6 +149,24 @@ impl Facts {
         values
     }
 
+    /// If the loader renumbers its masks: the stored values that are known to be at fault, in order.
+    pub fn renumbered_mask_values(&self, classes: i64) -> Option<Vec<i64>> {
+        if self.folder_values.is_empty() {
+            return None;
+        }
+
+        let surplus = self.surplus_mask_values(classes);
+        let is_ranked = self.values.last().is_some_and(|(highest, _)| *highest == self.folder_values.len() as i64 - 1);
+        let are_rare = surplus.iter().all(|(_, masks, _)| 2 * masks < self.masks_in_folder);
+
+        let at_fault = match (is_ranked, are_rare) {
+            (true, true) => surplus,
+            (true, false) => self.folder_values.iter().skip(classes.max(0) as usize).collect(),
+            (false, _) => Vec::new(),
+        };
+        Some(at_fault.into_iter().map(|(value, ..)| *value).collect())
+    }
+
     /// The key in the model's config that gives this size.
     pub fn config_key(&self, keys: &[&'static str], size: i64) -> Option<&'static str> {
         keys.iter().copied().find(|key| self.config.get(*key) == Some(&size))
