@@ -457,16 +457,19 @@ def test_a_fault_on_the_cpu_lists_the_rest_only_if_the_labels_reach_it_as_loaded
     assert outcome.progress["error"]["is_fault"]
 
 
-@pytest.mark.parametrize("padded", ["ids + [0] * (9 - len(ids))", "[0] * (9 - len(ids)) + [1] + ids[:-1]"])
+@pytest.mark.parametrize("padded", ["ids + [0] * (9 - len(ids))", "[0] * (9 - len(ids)) + [1] + ids[1:]"])
 def test_sequences_that_are_padded_by_hand_are_found_in_their_list(rehearse, padded):
     outcome = rehearse(f"""
         splits = {{name: [random.choices(range(2, 32), k=4 + n % 4) for n in range(20)] for name in ("train", "val")}}
         splits["val"][3][1], splits["val"][18][2] = 32, 33
 
         table = nn.Embedding(32, 2).cuda()
-        for at in range(0, 20, 5):
-            batch = splits["val"][at : at + 5]
-            table(torch.tensor([{padded} for ids in batch]).cuda()).sum().backward()
+        def evaluate(copy):
+            for at in range(0, 20, 5):
+                batch = copy[at : at + 5]
+                table(torch.tensor([{padded} for ids in batch]).cuda()).sum().backward()
+
+        evaluate(splits["val"][:])
     """)
     assert [sample["excerpt"] for sample in outcome.faults[0]["samples"]] == ["splits['val'][3]", "splits['val'][18]"]
 

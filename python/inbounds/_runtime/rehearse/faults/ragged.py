@@ -11,7 +11,7 @@ DEEPEST = 2
 MOST_PARTS = 16
 # Beside a sequence, a row holds only padding and a mark for its start or end.
 MOST_FILLERS = 2
-SHORTEST_MATCH = 2
+SHORTEST_MATCH = 3
 
 
 class Sequences(NamedTuple):
@@ -26,7 +26,7 @@ class Sequences(NamedTuple):
 
 
 def in_variables() -> list[Sequences]:
-    """The longest first, since a short one may be only a batch of another."""
+    """The longest first, since a short one may be only a batch of another. Of two copies, the outer one."""
     found: dict[int, Sequences] = {}
     for name, value in stack.variables(only_users=True):
         for each in _within(name, value, DEEPEST):
@@ -34,7 +34,7 @@ def in_variables() -> list[Sequences]:
             # A parameter's name, such as `data`, says less than the one that its caller has for it.
             if each.name.count("[") <= known.name.count("["):
                 found[id(each.holder)] = each
-    return sorted(found.values(), key=lambda each: -len(each.holder))
+    return sorted(found.values(), key=lambda each: len(each.holder))[::-1]
 
 
 def _within(name: str, value: Any, depth: int) -> Iterator[Sequences]:
@@ -54,12 +54,17 @@ def _is_ids(value: Any) -> bool:
 
 
 def _is_source(ids: list[int], row: list[int], column: int) -> bool:
+    """The row may be only a part of the sequence, as when it is cut short or shifted to make targets."""
     for place in (at for at, value in enumerate(ids) if value == row[column]):
-        before, after = min(place, column), min(len(ids) - place, len(row) - column)
-        start, end = column - before, column + after
+        start = column + 1 - _shared_length(ids[place::-1], row[column::-1])
+        end = column + _shared_length(ids[place:], row[column:])
 
-        is_same = list(ids[place - before : place + after]) == row[start:end]
         is_padded = max(len(set(row[:start])), len(set(row[end:]))) <= MOST_FILLERS
-        if is_same and is_padded and end - start >= SHORTEST_MATCH:
+        if is_padded and end - start >= max(2, min(len(ids), SHORTEST_MATCH)):
             return True
     return False
+
+
+def _shared_length(one: list[int], other: list[int]) -> int:
+    differences = (at for at, (ours, theirs) in enumerate(zip(one, other)) if ours != theirs)
+    return next(differences, min(len(one), len(other)))
