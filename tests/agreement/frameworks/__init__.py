@@ -16,6 +16,7 @@ ALL = {
     "mmseg": "packages",
     "mmpretrain": "packages",
     "rfdetr": "packages",
+    "yolox": "packages",
     "nnunet": "packages",
     "torchvision": "packages",
     "timm": "packages",
