@@ -80,14 +80,18 @@ fn without_supercategory(release: Release, index: &CocoIndex, file: &Path) -> Op
 
 /// Where the release is not known, ids that only the newer ones renumber.
 fn past_older_head(release: Release, index: &CocoIndex, file: &Path, plan: &mut Plan) -> Option<Finding> {
-    let size = Release::BEFORE_RENUMBERING.class_count(index).max(index.categories.len()) as i64;
-    let beyond: Vec<_> = index.annotated.range(size..).collect();
-    if release.0 != LATEST || beyond.is_empty() {
+    if release.0 != LATEST {
         return None;
     }
 
-    plan.assume("your rfdetr is 1.5 or later");
-    let message = format!("rfdetr before 1.5 has no output for the category id {}", listed(beyond));
+    let (beyond, mended) = Release::BEFORE_RENUMBERING.into_iter().find_map(|(older, mended)| {
+        let size = older.class_count(index).max(index.categories.len()) as i64;
+        let beyond: Vec<_> = index.annotated.range(size..).collect();
+        (!beyond.is_empty()).then_some((beyond, mended))
+    })?;
+
+    plan.assume(format!("your rfdetr is {mended} or later"));
+    let message = format!("rfdetr before {mended} has no output for the category id {}", listed(beyond));
     let outcome = harmless("those releases use each id as it is, and stop in the matcher with \"index out of bounds\"");
     let help = "pin your release in requirements.txt, or check in the environment that trains";
     Some(Finding::invalid(message, outcome).at([Place::file(file)]).help(help))

@@ -22,8 +22,9 @@ const PLACEHOLDERS: [&str; 3] = ["", "none", "null"];
 pub struct Release(pub Version);
 
 impl Release {
-    /// The last that takes ids as they are stored.
-    pub const BEFORE_RENUMBERING: Self = Self(MAY_SKIP_TEST_SPLIT);
+    /// The last release of each way to size the head for ids as they are stored, the later first, and what ended it.
+    pub const BEFORE_RENUMBERING: [(Self, &str); 2] =
+        [(Self(MAY_SKIP_TEST_SPLIT), "1.5"), (Self(READS_TEST_SPLIT), "1.4")];
 
     pub fn renumbers(self) -> bool {
         self.0 >= RENUMBERS
