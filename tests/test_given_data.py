@@ -83,3 +83,47 @@ def test_a_damaged_coco_file_is_still_called_unreadable(project):
     result = project.check(rtdetr(project, coco([0])), "--data", project.write("more.json", '{"images": [{'))
 
     assert "unreadable-file" in result.rules
+
+
+def stated(project):
+    project.write("labels.csv", "label\n0\n1\n")
+    return project.write("inbounds.toml", 'version = 1\n[[field]]\nlimit = 2\nsources = {train = "labels.csv"}\n')
+
+
+def yolo_dataset(project):
+    project.image("set/images/0.png")
+    project.write("set/labels/0.txt", "0 0.5 0.5 0.2 0.2\n")
+    return project.write("data.yaml", "train: set/images\nval: set/images\nnames: [a]\n")
+
+
+def class_folders(project):
+    project.image("pets/a/0.png")
+    project.image("pets/b/0.png")
+    script = """
+        import torch, torchvision
+        model = torchvision.models.resnet18(num_classes=2)
+        for images, labels in torchvision.datasets.ImageFolder("pets"):
+            torch.nn.functional.cross_entropy(model(images), labels).backward()
+    """
+    return project.write("train.py", script)
+
+
+def rfdetr(project):
+    for split in ["train", "valid"]:
+        project.write(f"parts/{split}/_annotations.coco.json", coco([0, 1]))
+    return project.write("train.py", "from rfdetr import RFDETRNano\nRFDETRNano().train(dataset_dir='parts')\n")
+
+
+HEALTHY = [stated, yolo_dataset, class_folders, rfdetr, PROJECTS["rtdetr"], PROJECTS["timesformer"]]
+
+
+@pytest.mark.parametrize("given", ["other", "other/train.json", "absent"])
+@pytest.mark.parametrize("healthy", HEALTHY)
+def test_what_is_given_beside_the_projects_own_data_is_read_or_refused(project, healthy, given):
+    target = healthy(project)
+    project.write("other/train.json", coco([9]))
+    assert project.check(target).verdict == "clean"
+
+    result = project.check(target, "--data", given)
+    assert result.verdict != "clean"
+    assert given in result.text

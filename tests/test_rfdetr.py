@@ -77,3 +77,62 @@ def test_a_class_that_only_validation_has_is_not_blamed_on_the_head(project):
     export(project, [1, 2, 3], splits=["valid"])
 
     assert "fixed list of classes" in check(project, None).only("unmapped-label")["cause"]
+
+
+@pytest.mark.parametrize(
+    "name, text, verdict",
+    [
+        ("requirements.txt", "rfdetr<1.5\n", "crash"),
+        ("requirements.txt", "rfdetr[metrics] >= 1.2, < 1.5.0\n", "crash"),
+        ("requirements.txt", "rfdetr~=1.4.0\n", "crash"),
+        ("requirements.txt", "rfdetr~=1.4\n", "clean"),
+        ("requirements.txt", "rfdetr<2\n", "clean"),
+        ("requirements.txt", "rfdetr<=1.5\n", "clean"),
+        ("requirements.txt", "rfdetr>=1.3\nnumpy<1.4\n", "clean"),
+        ("requirements.txt", "# rfdetr==1.4.1\nmy-rfdetr==1.4.1\n", "clean"),
+        ("requirements.txt", "git+https://github.com/roboflow/rf-detr.git@1.4.1\n", "crash"),
+        ("pyproject.toml", '[project]\ndependencies = ["rfdetr>=1.3,<1.5"]\n', "crash"),
+        ("uv.lock", '[[package]]\nname = "rfdetr"\nversion = "1.4.1"\n', "crash"),
+        ("Pipfile.lock", '{"default": {\n"rfdetr": {\n"hashes": ["a"],\n"version": "==1.4.1"}}}', "crash"),
+        ("Dockerfile", "RUN pip install torch \\\n  rfdetr==1.4.1\n", "crash"),
+        ("env/lib/python3.11/site-packages/rfdetr-1.4.1.dist-info/METADATA", "", "crash"),
+    ],
+)
+def test_the_release_is_taken_from_whatever_shows_it(project, name, text, verdict):
+    export(project, [1, 2, 7])
+    project.write(name, text)
+    assert check(project, None).verdict == verdict
+
+
+@pytest.mark.parametrize(
+    "line, printed, verdict",
+    [
+        ("!pip install rfdetr", "Successfully installed peft-0.1 rfdetr-1.4.1 timm-1.0\n", "crash"),
+        ("!pip install rfdetr", "Requirement already satisfied: rfdetr in /usr/lib (1.4.1)\n", "crash"),
+        ("!pip install rfdetr", "Requirement already satisfied: timm in /usr/lib (from rfdetr) (1.4.1)\n", "clean"),
+        ("!pip install rfdetr==1.6.3", "Successfully installed rfdetr-1.4.1\n", "clean"),
+        ("%pip install -q 'rfdetr<1.5'", "", "crash"),
+    ],
+)
+def test_a_notebook_shows_the_release_that_it_installs(project, line, printed, verdict):
+    export(project, [1, 2, 7])
+    sources = [line, "from rfdetr import RFDETRNano\nRFDETRNano().train(dataset_dir='parts')"]
+    cells = [{"cell_type": "code", "source": source, "outputs": []} for source in sources]
+    cells[0]["outputs"] = [{"output_type": "stream", "text": [printed]}]
+    result = project.check(project.write("train.ipynb", {"cells": cells}))
+
+    assert result.verdict == verdict
+    assert ("you still train with rfdetr 1.4.1" in result.json["assumes"]) == (verdict == "crash" and bool(printed))
+
+
+def test_ids_from_one_are_past_the_head_of_the_first_releases(project):
+    export(project, [1, 2, 3])
+    result = check(project, None)
+    assert (result.verdict, result.json["assumes"]) == ("clean", ["your rfdetr is 1.4 or later"])
+
+
+@pytest.mark.parametrize("given", ["other", "other/train/_annotations.coco.json"])
+def test_a_given_dataset_is_read_beside_the_scripts_own(project, given):
+    export(project, [1, 2, 3])
+    export(project, [1, 2, 7], folder="other")
+    assert check(project, "1.4.1", "", '"parts"', "--data", given).outcome == ("crash", [7])

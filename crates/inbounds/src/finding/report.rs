@@ -20,6 +20,8 @@ pub struct Report {
     pub assumes: Vec<String>,
     /// The `inbounds rehearse` command that would settle what is unknown.
     pub rehearse: Option<String>,
+    /// The `inbounds run` command for a crash that remains, if the training command is known.
+    pub run: Option<String>,
     /// Whether warnings fail the check.
     pub strict: bool,
     /// Whether errors were left out on request.

@@ -226,10 +226,11 @@ pub fn handover(report: &Report) -> String {
 
 pub fn verdict(report: &Report) -> String {
     let (style, advice) = match report.worst() {
-        Effect::Crash | Effect::SilentError => (RED, ""),
-        Effect::Unknown => (YELLOW, ""),
+        Effect::Crash | Effect::SilentError => (RED, String::new()),
+        Effect::Unknown => (YELLOW, String::new()),
         Effect::Warning => {
-            (GREEN, ". That covers stored labels only: if a crash remains, use `inbounds run -- COMMAND`")
+            let run = printable(report.run.as_deref().unwrap_or("inbounds run -- COMMAND"));
+            (GREEN, format!(". That covers stored labels only: if a crash remains, use `{run}`"))
         }
     };
     format!("{style}{}{style:#}: {}{advice}\n", report.verdict(), printable(&report.meaning()))

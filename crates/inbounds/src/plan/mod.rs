@@ -31,6 +31,8 @@ pub struct Plan {
     pub num_classes: Option<i64>,
     pub fields: Vec<Field>,
     pub sources: Vec<Source>,
+    /// The files that were read to find the sources, such as a dataset's YAML.
+    pub datasets: Vec<PathBuf>,
     /// Faults in the settings themselves.
     pub faults: Vec<Finding>,
     pub suspicions: Vec<Suspicion>,

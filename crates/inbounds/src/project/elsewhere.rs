@@ -10,7 +10,7 @@ use crate::plan::{Files, ImageList, Pairing, Plan};
 use crate::storage::input::Input;
 use crate::storage::list;
 use crate::storage::text::decode;
-use crate::util::paths;
+use crate::util::{paths, words};
 
 /// Every machine has these, so only the next folder tells whose a path is.
 const COMMON_TOPS: [&str; 6] = ["home", "Users", "root", "mnt", "media", "Volumes"];
@@ -31,6 +31,12 @@ pub struct Relocation {
 /// Whether an absent path is another machine's, and so no sign of a mistake.
 pub fn is_elsewhere(path: &Path) -> bool {
     foreign_part(path).is_some()
+}
+
+/// The `--map-path` for an absent path, as far as it is known.
+pub fn mapping_advice(path: &Path) -> String {
+    let start = words::command([format!("{}=", paths::shown(path))]);
+    format!("write its place here after --map-path {start}")
 }
 
 /// The path without any folder that it was joined to, if it is another machine's.

@@ -9,6 +9,7 @@ pub mod hub;
 pub mod installed;
 pub mod launch;
 pub mod misfit;
+mod modules;
 mod overrides;
 pub mod request;
 mod roots;
@@ -21,12 +22,14 @@ mod trainings;
 
 use std::cell::{OnceCell, RefCell};
 use std::path::{Path, PathBuf};
+use std::rc::Rc;
 
 pub use self::catalogue::Catalogue;
 use self::checkpoint::Checkpoint;
 use self::elsewhere::Relocation;
-pub use self::elsewhere::is_elsewhere;
+pub use self::elsewhere::{is_elsewhere, mapping_advice};
 use self::launch::Launch;
+use self::modules::Modules;
 pub use self::overrides::Override;
 use self::request::Request;
 pub use self::splits::{is_split_name, named_split, split_of};
@@ -38,6 +41,9 @@ use crate::finding::Finding;
 use crate::plan::Plan;
 use crate::storage::notebook::is_notebook;
 use crate::util::paths;
+
+/// The help where a project is not modelled. `check` completes it with the command, if it finds labels.
+pub const CHECK_ALONE: &str = "check the labels alone";
 
 /// An error is what stopped the description of a project.
 pub type Described<T = ()> = Result<T, Box<Finding>>;
@@ -56,6 +62,9 @@ pub struct Project<'a> {
     relocations: RefCell<Vec<Relocation>>,
     /// Whether `launch` is a command inside the script or the notebook that the user named.
     is_inner_launch: bool,
+    /// Whether it is described only to learn which labels it leads to.
+    pub is_trial: bool,
+    modules: Rc<Modules>,
 }
 
 impl<'a> Project<'a> {
@@ -71,7 +80,14 @@ impl<'a> Project<'a> {
             folders_below: OnceCell::new(),
             relocations: RefCell::default(),
             is_inner_launch: false,
+            is_trial: false,
+            modules: Rc::default(),
         }
+    }
+
+    /// A project for one of the things in this one's folder that could be meant.
+    pub fn trial<'b>(&self, request: &'b Request) -> Project<'b> {
+        Project { is_trial: true, modules: self.modules.clone(), ..Project::new(request, self.catalogue) }
     }
 
     /// The target, for a framework that cannot do without a config file.
@@ -79,8 +95,7 @@ impl<'a> Project<'a> {
         match &self.target {
             Some(target) if rewrites::is_file(target) => Ok(target),
             _ => {
-                Err(Finding::unresolved("no config was found for this framework", "name it: inbounds check PATH")
-                    .into())
+                Err(Finding::unresolved("no config was found for this framework", "name its file after `check`").into())
             }
         }
     }

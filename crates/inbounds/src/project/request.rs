@@ -100,6 +100,15 @@ impl Request {
         Self { path: Some(paths::relative(path)), ..self.clone() }.command("check", &[])
     }
 
+    /// The `check` command for these labels with no framework. Without a class count, it shows the one that they need.
+    pub fn labels_command(&self, labels: &[PathBuf]) -> String {
+        let mut labels = labels.iter().map(|path| paths::relative(path));
+        let (num_classes, ignore_index) = (self.num_classes, self.ignore_index.clone());
+
+        Self { path: labels.next(), data: labels.collect(), num_classes, ignore_index, ..Self::default() }
+            .command("check", &[])
+    }
+
     fn command(&self, verb: &str, extra: &[String]) -> String {
         let mut command = vec!["inbounds".to_owned(), verb.to_owned()];
         command.extend(self.path.iter().map(|path| paths::as_argument(&spelled(path))));

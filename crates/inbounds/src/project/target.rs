@@ -15,7 +15,7 @@ pub struct Target {
     pub extension: String,
     include_keys: &'static [&'static str],
     text: OnceCell<String>,
-    modules: OnceCell<String>,
+    modules: OnceCell<Vec<(PathBuf, String)>>,
     yaml: OnceCell<Loaded>,
     inherited: OnceCell<Loaded>,
 }
@@ -55,8 +55,7 @@ impl Target {
             return false;
         }
 
-        let text = self.text.get_or_init(|| ConfigFile::read(&self.path).map(|file| file.text).unwrap_or_default());
-        signs.iter().any(|sign| text.contains(sign))
+        signs.iter().any(|sign| self.text().contains(sign))
     }
 
     /// Whether it is a script, and it or a module of the project's that it imports holds any of the signs.
@@ -65,9 +64,18 @@ impl Target {
             return true;
         }
 
-        let Some(text) = self.text.get().filter(|_| python::is_code(&self.path)) else { return false };
-        let modules = self.modules.get_or_init(|| python::imported_text(&self.path, text));
-        signs.iter().any(|sign| modules.contains(sign))
+        self.modules().iter().any(|(_, text)| signs.iter().any(|sign| text.contains(sign)))
+    }
+
+    fn text(&self) -> &str {
+        self.text.get_or_init(|| ConfigFile::read(&self.path).map(|file| file.text).unwrap_or_default())
+    }
+
+    fn modules(&self) -> &[(PathBuf, String)] {
+        if !python::is_code(&self.path) || self.extension.is_empty() {
+            return &[];
+        }
+        self.modules.get_or_init(|| python::imported_modules(&self.path, self.text()))
     }
 
     /// Its YAML merged with what it includes, or an empty map.
@@ -96,8 +104,8 @@ impl Target {
     }
 
     fn imports(&self, module: &Self) -> bool {
-        let text = || ConfigFile::read(&module.path).map(|file| file.text).unwrap_or_default();
-        module.extension == "py" && self.uses(&[&paths::stem(&module.path)]) && self.uses(&[&text()])
+        let module = paths::relative(&module.path);
+        self.modules().iter().any(|(path, _)| *path == module)
     }
 
     fn loaded_yaml(&self) -> &Loaded {

@@ -113,7 +113,7 @@ fn configs_in(project: &Project, folder: &Path, named: Option<&Framework>) -> Ve
     // A launcher's own command may lead here, and must not start the search for launchers again.
     let request = project.request;
     if request.launch.is_empty() && request.path.as_deref().is_none_or(Path::is_dir) {
-        candidates.extend(others.into_iter().take(LAUNCHERS_TRIED).filter_map(|target| launcher(request, target)));
+        candidates.extend(others.into_iter().take(LAUNCHERS_TRIED).filter_map(|target| launcher(project, target)));
     }
 
     let is_wanted = |framework: &Framework| named.is_none_or(|named| named.name == framework.name);
@@ -127,8 +127,9 @@ fn may_launch(target: &Target) -> bool {
 }
 
 /// Only one whose command leads to data counts, since its overrides then decide the verdict.
-fn launcher(request: &Request, target: Target) -> Option<Candidate> {
-    let plan = planning::plan(&Request { path: Some(target.path.clone()), ..request.clone() });
+fn launcher(project: &Project, target: Target) -> Option<Candidate> {
+    let request = Request { path: Some(target.path.clone()), ..project.request.clone() };
+    let plan = planning::plan_of(project.trial(&request));
     let (framework, data) = (frameworks::named(plan.framework?), data_of(&plan));
     (!data.is_empty()).then(|| Candidate { data, is_launcher: true, ..Candidate::new(framework, target) })
 }
@@ -153,7 +154,7 @@ fn is_a_runs_copy(candidate: &Candidate, root: &Path) -> bool {
 fn look_for_data(project: &Project, candidates: &mut [Candidate]) {
     for candidate in candidates.iter_mut().filter(|candidate| !candidate.is_launcher) {
         let Some(framework) = candidate.framework else { continue };
-        let (mut trial, mut plan) = (Project::new(project.request, project.catalogue), Plan::default());
+        let (mut trial, mut plan) = (project.trial(project.request), Plan::default());
         trial.aim(&candidate.target.path);
 
         // What stopped it is reported if it is the one that is checked.

@@ -10,7 +10,7 @@ use crate::frameworks::{self, Framework, Subject};
 use crate::plan::Plan;
 use crate::project::launch::LaunchSign;
 use crate::project::request::Request;
-use crate::project::{Described, Project, Target, settings_file};
+use crate::project::{CHECK_ALONE, Described, Project, Target, settings_file};
 use crate::util::{limits, paths};
 
 /// More than this that all have their data are a collection, such as a framework's stock configs.
@@ -132,6 +132,11 @@ fn in_folder(project: &mut Project, folder: &Path, named: Choice, plan: &mut Pla
         }
     }
 
+    // A launcher that names no config says nothing that the search around it does not find.
+    if project.is_trial && project.target.is_none() {
+        return Ok(named);
+    }
+
     // Only own code has a limit for each column.
     let found = if has_sizes { Vec::new() } else { candidates::meant_in(project, folder, named, plan) };
     if !found.is_empty() {
@@ -198,7 +203,7 @@ fn assume_layout(project: &Project, framework: Choice, plan: &mut Plan) {
 
 fn not_understood(project: &Project) -> Finding {
     let subject = project.target.as_deref().map_or("the launch line".to_owned(), paths::shown);
-    let help = "name it with --framework NAME; for your own code, give the labels and --num-classes N";
+    let help = format!("name its framework with --framework NAME, or {CHECK_ALONE}");
 
     Finding::unresolved(format!("no known framework was recognised in {subject}"), help)
         .at(project.target.iter().map(Place::file))

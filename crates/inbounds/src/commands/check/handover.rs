@@ -45,12 +45,27 @@ pub fn command(request: &Request) -> Option<String> {
     Some(format!("{} && {command}", words::command(["cd", &paths::as_argument(&paths::shown(path))])))
 }
 
+/// The `run` command for the launch line, or for the Python script that was named.
+pub fn guarded(request: &Request) -> Option<String> {
+    if !request.launch.is_empty() {
+        return Some(format!("inbounds run -- {}", as_typed(&request.launch)));
+    }
+
+    let script = request.path.as_deref().filter(|path| paths::extension(path) == "py" && is_runnable(path))?;
+    Some(words::command(["inbounds", "run", "--", "python", &paths::as_argument(&paths::shown(script))]))
+}
+
 pub fn for_launch_line(launch: &[String]) -> String {
+    format!("inbounds rehearse -- {}", as_typed(launch))
+}
+
+/// A launch line may have been given as one word.
+fn as_typed(launch: &[String]) -> String {
     let split = match launch {
         [line] => shlex::split(line),
         _ => None,
     };
-    format!("inbounds rehearse -- {}", words::command(split.as_deref().unwrap_or(launch)))
+    words::command(split.as_deref().unwrap_or(launch))
 }
 
 fn for_script(script: &str) -> String {

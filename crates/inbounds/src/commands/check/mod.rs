@@ -102,7 +102,9 @@ impl Checked {
         let mut report = rules::report(&evidence, &catalogue::get().rules);
         choose_rules(&mut report, request);
         fix::offer::add_commands(&mut report, self, &evidence, request);
+        survey::complete_help(&mut report, request);
         report.rehearse = handover::offer(&report, request);
+        report.run = handover::guarded(request);
 
         let findings = report.findings.iter_mut();
         locate::locate(findings.flat_map(|finding| finding.locations.iter_mut().chain(&mut finding.related)));

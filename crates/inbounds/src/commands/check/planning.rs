@@ -10,12 +10,15 @@ use crate::frameworks::{self, own_code};
 use crate::plan::{Plan, Zone};
 use crate::project::checkpoint::{Checkpoint, Head};
 use crate::project::request::Request;
-use crate::project::{Described, Project, describe_training, is_elsewhere};
+use crate::project::{Described, Project, describe_training, is_elsewhere, mapping_advice};
 
 /// Whatever stops the description becomes a fault, and what was described until then is still checked.
 pub fn plan(request: &Request) -> Plan {
-    let mut plan = Plan::default();
-    let mut project = Project::new(request, catalogue::get());
+    plan_of(Project::new(request, catalogue::get()))
+}
+
+pub fn plan_of(mut project: Project) -> Plan {
+    let (request, mut plan) = (project.request, Plan::default());
     if let Err(finding) = describe(&mut project, &mut plan) {
         plan.faults.push(*finding);
     }
@@ -31,6 +34,8 @@ pub fn plan(request: &Request) -> Plan {
 
     if plan.sources.is_empty() {
         project.report_no_labels(&mut plan);
+    } else {
+        project.report_unread_data(&mut plan);
     }
     plan
 }
@@ -92,8 +97,8 @@ fn read_checkpoint<'a>(path: &'a Path, head: Head, plan: &mut Plan) -> Option<Ch
 
 fn advise_on_absent_files(plan: &mut Plan) {
     for fault in plan.faults.iter_mut().filter(|fault| fault.help.is_none()) {
-        if fault.locations.first().is_some_and(|place| is_elsewhere(&place.path) && !place.path.exists()) {
-            fault.help = Some("the path is another machine's; say where it is here with --map-path FROM=TO".to_owned());
+        if let Some(place) = fault.locations.first().filter(|place| is_elsewhere(&place.path) && !place.path.exists()) {
+            fault.help = Some(format!("the path is another machine's; {}", mapping_advice(&place.path)));
         }
     }
 }

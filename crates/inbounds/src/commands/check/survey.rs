@@ -1,6 +1,6 @@
-//! Shows the labels that lie in a folder when none of its configs leads to any.
+//! Points to the labels that lie in a project when none of its configs leads to any.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use indicatif::ProgressBar;
 
@@ -10,9 +10,9 @@ use crate::finding::{CheckedConfig, Effect, Report};
 use crate::frameworks::own_code;
 use crate::plan::Plan;
 use crate::project::request::Request;
-use crate::project::{Project, settings_file};
+use crate::project::search::sniff::Hints;
+use crate::project::{CHECK_ALONE, Project, search, settings_file};
 use crate::rules;
-use crate::util::{paths, words};
 
 /// More files and folders than this make no command that anyone would paste.
 const MOST_NAMED: usize = 6;
@@ -55,14 +55,38 @@ pub fn add(report: &mut Report, request: &Request, progress: &ProgressBar) {
 }
 
 fn advice(plan: &Plan, request: &Request) -> String {
-    if plan.sources.len() > MOST_NAMED {
-        return "to check them as stored, give them with --data, and add --num-classes N".to_owned();
+    let labels: Vec<_> = plan.sources.iter().map(|source| source.files.path().to_owned()).collect();
+    if labels.len() > MOST_NAMED {
+        return "to check them as stored, give them with --data, and your head's size with --num-classes".to_owned();
     }
 
-    let mut command = vec!["inbounds".to_owned(), "check".to_owned()];
-    for source in &plan.sources {
-        command.extend(["--data".to_owned(), paths::as_argument(&paths::shown(source.files.path()))]);
+    let count = if request.num_classes.is_none() { ", add your head's size as --num-classes to" } else { "" };
+    format!("to check them as stored{count}: {}", request.labels_command(&labels))
+}
+
+/// Gives the command to each finding whose help is to check the labels alone.
+pub fn complete_help(report: &mut Report, request: &Request) {
+    for help in report.findings.iter_mut().filter_map(|finding| finding.help.as_mut()) {
+        if !help.ends_with(CHECK_ALONE) {
+            continue;
+        }
+
+        let labels = labels_at_hand(request);
+        if (1..=MOST_NAMED).contains(&labels.len()) {
+            *help += &format!(": {}", request.labels_command(&labels));
+        } else {
+            *help += ", by naming their file or folder after `check`";
+        }
     }
-    command.extend(["--num-classes".to_owned(), request.num_classes.map_or("N".to_owned(), |size| size.to_string())]);
-    format!("to check them as stored: {}", words::command(command))
+}
+
+/// Those under `--data`, else those in the folder that is checked or the working directory.
+fn labels_at_hand(request: &Request) -> Vec<PathBuf> {
+    let mut places = request.data.clone();
+    if places.is_empty() {
+        places.push(request.path.clone().filter(|path| path.is_dir()).unwrap_or_else(|| ".".into()));
+    }
+
+    let search = |place: &PathBuf| search::labels_in(place, &Hints::default(), &mut Plan::default()).ok();
+    places.iter().filter_map(search).flatten().map(|(files, _)| files.path().to_owned()).collect()
 }

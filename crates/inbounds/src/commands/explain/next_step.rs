@@ -17,15 +17,13 @@ pub struct Next {
 pub fn command(step: NextStep, explanation: &Explanation) -> String {
     let launch = &explanation.launch;
     match step {
-        NextStep::CheckConfig | NextStep::CheckScript if !launch.is_empty() => {
+        NextStep::CheckConfig | NextStep::CheckScript | NextStep::CheckModel if !launch.is_empty() => {
             format!("inbounds check -- {}", words::command(launch))
         }
-        NextStep::CheckConfig => "inbounds check YOUR_CONFIG".to_owned(),
-        NextStep::CheckScript => "inbounds check YOUR_SCRIPT.py".to_owned(),
-        NextStep::CheckModel => "inbounds check MODEL_FOLDER --data TRAINING_FILE".to_owned(),
+        NextStep::CheckConfig | NextStep::CheckScript | NextStep::CheckModel => "inbounds check".to_owned(),
         NextStep::CheckLabels => match explanation.bound {
-            Some(bound) if bound > 0 => format!("inbounds check YOUR_LABELS --num-classes {bound}"),
-            _ => "inbounds check YOUR_LABELS --num-classes N".to_owned(),
+            Some(bound) if bound > 0 => format!("inbounds check --num-classes {bound}"),
+            _ => "inbounds check".to_owned(),
         },
         NextStep::Run => match started_by(explanation) {
             Some(launch) => format!("inbounds run -- {}", words::command(launch)),
@@ -78,7 +76,7 @@ pub fn choose(explanation: &Explanation, request: &Request) -> Option<Next> {
         return next("in the project's folder, check the labels against the config", "inbounds check");
     }
     if is_refusal {
-        return next("list every such label", &command(NextStep::CheckLabels, explanation));
+        return next("in the project's folder, list every such label", &command(NextStep::CheckLabels, explanation));
     }
 
     let is_script_alone =
@@ -91,10 +89,8 @@ pub fn choose(explanation: &Explanation, request: &Request) -> Option<Next> {
         return None;
     }
 
-    let run = match &request.launch[..] {
-        [] => command(NextStep::Run, explanation),
-        launch => handover::for_launch_line(launch).replacen("rehearse", "run", 1),
-    };
+    let launched = if request.launch.is_empty() { None } else { handover::guarded(request) };
+    let run = launched.unwrap_or_else(|| command(NextStep::Run, explanation));
     next(&format!("run it again under the guard, which names the op, the line and the value{arguments}"), &run)
 }
 

@@ -19,8 +19,8 @@ const LIBRARY_FOLDERS: usize = 6;
 /// How many modules are searched for a framework's signs.
 const MODULES_SEARCHED: usize = 30;
 
-/// The text of the project's modules that a script imports, found without evaluating it.
-pub fn imported_text(script: &Path, text: &str) -> String {
+/// The project's modules that a script imports, each with its text, found without evaluating it.
+pub fn imported_modules(script: &Path, text: &str) -> Vec<(PathBuf, String)> {
     static IMPORT: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(r"(?m)^\s*(?:from (\.*)([\w.]*) import \(?([\w, *]+)|import ([\w., ]+))").expect("a valid pattern")
     });
@@ -39,8 +39,8 @@ pub fn imported_text(script: &Path, text: &str) -> String {
             }
 
             for name in names {
-                if let Some(path) = finder.find(&name, part(1).len() as u32, &importer)
-                    && modules.len() < MODULES_SEARCHED
+                if modules.len() < MODULES_SEARCHED
+                    && let Some(path) = finder.find(&name, part(1).len() as u32, &importer)
                     && modules.iter().all(|(known, _)| *known != path)
                     && let Ok(file) = ConfigFile::read(&path)
                 {
@@ -49,7 +49,7 @@ pub fn imported_text(script: &Path, text: &str) -> String {
             }
         }
     }
-    modules.into_iter().skip(1).map(|(_, text)| text).collect()
+    modules.split_off(1)
 }
 
 impl Interpreter<'_> {

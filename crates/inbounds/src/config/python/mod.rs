@@ -31,7 +31,7 @@ use ruff_python_parser::ParseError;
 
 use self::branches::Change;
 pub use self::configs::{CONFIG_COPY, CONFIG_DUMP, launch_with_configs};
-pub use self::imports::imported_text;
+pub use self::imports::imported_modules;
 use self::objects::{Function, Scope};
 pub use self::script::{Class, Event, OUTPUT, SHELL, Script, assignments, calls};
 use super::rewrites::Write;

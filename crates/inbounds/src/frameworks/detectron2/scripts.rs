@@ -7,11 +7,8 @@ use crate::config::python::{self, Dialect, Script};
 use crate::config::{Call, ConfigFile};
 use crate::plan::Plan;
 use crate::project::{Described, Project};
-use crate::storage::list;
 use crate::util::paths;
 
-const SEARCH_DEPTH: usize = 4;
-const FILES_READ: usize = 3_000;
 const SCRIPTS_EVALUATED: usize = 50;
 
 /// The target if it is a script, else the launch line's script, else the one that loads the target.
@@ -58,14 +55,10 @@ fn script_that_loads(project: &Project, file: &Path, plan: &mut Plan) -> Option<
 
 fn mentioning(project: &Project, signs: &[&str]) -> Vec<Script> {
     // A project is often a clone of detectron2, whose own registrations and tests say nothing about this run.
-    let is_users_own = |file: &PathBuf| {
-        paths::extension(file) == "py"
-            && !paths::shown(file).contains("detectron2/data/")
-            && !paths::name(file).starts_with("test_")
-    };
-    let candidates = list::nearby_files(project.root(), SEARCH_DEPTH).into_iter().filter(is_users_own);
+    let is_users_own =
+        |file: &PathBuf| !paths::shown(file).contains("detectron2/data/") && !paths::name(file).starts_with("test_");
 
-    let files = candidates.take(FILES_READ).filter_map(|path| ConfigFile::read(&path).ok());
-    let relevant = files.filter(|file| signs.iter().any(|sign| file.text.contains(sign)));
+    let files = project.modules_with(signs).into_iter().filter(is_users_own);
+    let relevant = files.filter_map(|path| ConfigFile::read(&path).ok());
     relevant.take(SCRIPTS_EVALUATED).filter_map(|file| python::evaluate(file, Dialect::Program(&[])).ok()).collect()
 }

@@ -12,7 +12,7 @@ use crate::config::{Call, Node, Origin, UNKNOWN_WORD};
 use crate::finding::Finding;
 use crate::plan::*;
 use crate::project::checkpoint::Head;
-use crate::project::{Described, Project, Target, split_of};
+use crate::project::{CHECK_ALONE, Described, Project, Target, split_of};
 
 pub const FRAMEWORK: Framework = Framework {
     name: "detr",
@@ -45,7 +45,7 @@ fn describe(project: &Project, plan: &mut Plan) -> Described {
     let script = project.script(project.config()?, plan)?;
     if project.launch.value(&["--dataset_file"]) == Some("coco_panoptic") {
         let message = "DETR's panoptic dataset is not modelled";
-        return Err(Finding::unresolved(message, "check the labels directly with --num-classes N").into());
+        return Err(Finding::unresolved(message, CHECK_ALONE).into());
     }
 
     let beyond = crash("training stops in the Hungarian matcher with \"index out of bounds\"");

@@ -9,7 +9,7 @@ use crate::config::{Call, Node};
 use crate::finding::Finding;
 use crate::frameworks::shared::class_folders;
 use crate::plan::Plan;
-use crate::project::{Described, Project, split_of};
+use crate::project::{Described, Project, misfit, split_of};
 use crate::storage::list;
 use crate::util::paths;
 
@@ -32,13 +32,16 @@ pub fn is_dataset(script: &Script, call: &Call) -> bool {
 pub fn all<'a>(project: &Project, script: &'a Script, plan: &mut Plan) -> Described<Vec<Dataset<'a>>> {
     let mut datasets = Vec::new();
     for call in script.calls().filter(|call| is_dataset(script, call)) {
+        let dataset = dataset(project, script, call)?;
         if relabels(script, call) {
-            let message = "the script changes the labels that the folders give";
-            let finding =
-                Finding::unresolved(message, "check the folders alone: inbounds check FOLDER --num-classes N");
+            let help = match &dataset.folders[..] {
+                [] => misfit::REHEARSE.to_owned(),
+                folders => format!("check the folders alone: {}", project.request.labels_command(folders)),
+            };
+            let finding = Finding::unresolved("the script changes the labels that the folders give", help);
             return Err(finding.at(call.origin.place()).into());
         }
-        datasets.push(dataset(project, script, call)?);
+        datasets.push(dataset);
     }
 
     let found: Vec<_> = datasets.iter().flat_map(|dataset| dataset.folders.clone()).collect();

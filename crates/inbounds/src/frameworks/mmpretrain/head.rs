@@ -5,6 +5,7 @@ use crate::finding::Finding;
 use crate::frameworks::shared::openmmlab::{Config, Part, Weighted, type_of, wrong_number_of_weights};
 use crate::frameworks::shared::{DEFAULT_IGNORE_INDEX, is_on};
 use crate::plan::*;
+use crate::project::CHECK_ALONE;
 use crate::project::Described;
 use crate::rules::class_count_mismatch;
 
@@ -16,7 +17,7 @@ const OTHER_TARGETS: [&str; 3] = ["MultiLabel", "MultiTask", "CSRA"];
 pub fn limit(config: &Config, plan: &mut Plan) -> Described<Option<Limit>> {
     if let Some(kind) = other_task(config) {
         let message = format!("{kind} does not train on one class for each image, and is not modelled");
-        return Err(Finding::unresolved(message, "check the labels directly with --num-classes N").into());
+        return Err(Finding::unresolved(message, CHECK_ALONE).into());
     }
 
     // `ClsHead` has no layer of its own, so there the backbone gives the scores.

@@ -14,7 +14,7 @@ use super::shared::openmmlab::{self, Config, Dataset, Scope, Toolbox, type_of};
 use crate::config::Node;
 use crate::finding::Finding;
 use crate::plan::Plan;
-use crate::project::Described;
+use crate::project::{CHECK_ALONE, Described};
 
 pub const FRAMEWORK: Framework =
     openmmlab::framework(&TOOLBOX, |target| TOOLBOX.recognise(target), |project, plan| TOOLBOX.describe(project, plan));
@@ -67,5 +67,5 @@ fn describe_config(config: &Config, plan: &mut Plan) -> Described {
 
 fn unknown_settings() -> Finding {
     let message = "the dataset's settings are not known without running code";
-    Finding::unresolved(message, "check the masks directly with --num-classes N")
+    Finding::unresolved(message, CHECK_ALONE)
 }

@@ -8,6 +8,7 @@ use crate::finding::{Finding, Place};
 use crate::formats::mask;
 use crate::frameworks::shared::image_suffix;
 use crate::plan::*;
+use crate::project::CHECK_ALONE;
 use crate::project::Described;
 use crate::project::search::sniff::glance;
 use crate::util::paths;
@@ -63,8 +64,7 @@ impl<'a> Reader<'a> {
             if BTreeSet::from_iter(self.walk(&folder).names().0) != names {
                 let message =
                     format!("the cases in dataset.json are not exactly the files of {}", paths::shown(&folder));
-                let help = "check the masks directly with --num-classes N";
-                return Err(Finding::unresolved(message, help).at(cases.origin.place()).into());
+                return Err(Finding::unresolved(message, CHECK_ALONE).at(cases.origin.place()).into());
             }
             sources.push(self.given(&folder));
         }

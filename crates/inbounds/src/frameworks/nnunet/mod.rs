@@ -84,7 +84,7 @@ fn dataset(project: &Project) -> Described<PathBuf> {
     let named = launch.value(&["-d"]).or(launch.args.first().map(String::as_str));
 
     let (true, Some(named)) = (is_launched, named) else {
-        let help = "name the dataset's folder: inbounds check PATH";
+        let help = "name the dataset's folder after `check`";
         return project.target.clone().ok_or_else(|| Finding::unresolved("no dataset.json was found", help).into());
     };
 
@@ -97,7 +97,6 @@ fn dataset(project: &Project) -> Described<PathBuf> {
     let found = candidates.into_iter().find(|folder| paths::name(&paths::absolute(folder)).starts_with(&start));
     found.ok_or_else(|| {
         let message = format!("{start} was not found in {}", paths::shown(&root));
-        Finding::unresolved(message, format!("set {RAW_ROOT}, or name the dataset's folder: inbounds check PATH"))
-            .into()
+        Finding::unresolved(message, format!("set {RAW_ROOT}, or give the dataset's folder with --data PATH")).into()
     })
 }

@@ -4,7 +4,7 @@ mod coco;
 mod release;
 mod yolo;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use self::release::Release;
@@ -15,7 +15,7 @@ use crate::config::{Call, Node};
 use crate::finding::Finding;
 use crate::plan::*;
 use crate::project::checkpoint::Head;
-use crate::project::{Described, Project, Target, describe_training, installed};
+use crate::project::{CHECK_ALONE, Described, Project, Target, describe_training, installed};
 use crate::util::paths;
 
 pub const FRAMEWORK: Framework = Framework {
@@ -50,8 +50,9 @@ fn describe(project: &Project, plan: &mut Plan) -> Described {
     let script = project.script(project.config()?, plan)?;
     let calls: Vec<_> = script.calls().filter(|call| is_training(call)).collect();
     if calls.is_empty() {
-        let help = "check the labels directly with --num-classes N";
-        return Err(Finding::unresolved("no call to train(dataset_dir=...) was found in the script", help).into());
+        return Err(
+            Finding::unresolved("no call to train(dataset_dir=...) was found in the script", CHECK_ALONE).into()
+        );
     }
     let release = Release(installed::version(project, "rfdetr", plan));
 
@@ -61,20 +62,15 @@ fn describe(project: &Project, plan: &mut Plan) -> Described {
         let writes = script.writes_before(call);
 
         describe_training(plan, writes, |plan| {
-            let root = training.dataset()?;
-
-            // A sweep trains many times on the same labels.
-            let settings = (root.clone(), training.model_argument("num_classes").map(Node::int), writes.len());
-            if seen.contains(&settings) {
-                return Ok(());
+            for root in training.datasets()? {
+                // A sweep trains many times on the same labels.
+                let settings = (root.clone(), training.model_argument("num_classes").map(Node::int), writes.len());
+                if !seen.contains(&settings) {
+                    seen.push(settings);
+                    training.describe(&root, plan)?;
+                }
             }
-            seen.push(settings);
-
-            if root.join(coco::TRAIN_FILE).exists() || yolo::config(&root).is_none() {
-                coco::describe(&training, &root, plan);
-                return Ok(());
-            }
-            yolo::describe(&training, &root, plan)
+            Ok(())
         });
     }
     Ok(())
@@ -85,7 +81,27 @@ fn is_training(call: &Arc<Call>) -> bool {
     call.short_name() == "train" && (call.kwargs.contains_key("dataset_dir") || (is_of_model && call.open))
 }
 
+/// The dataset that a `--data` path is, or whose training file it is.
+fn given_dataset(path: &Path) -> Option<PathBuf> {
+    if path.is_dir() {
+        return (path.join(coco::TRAIN_FILE).exists() || yolo::config(path).is_some()).then(|| path.to_owned());
+    }
+
+    let path = paths::absolute(path);
+    let inside = [coco::TRAIN_FILE].into_iter().chain(yolo::CONFIGS).find(|inside| path.ends_with(inside))?;
+    path.ancestors().nth(inside.split('/').count()).map(paths::relative)
+}
+
 impl Training<'_> {
+    fn describe(&self, root: &Path, plan: &mut Plan) -> Described {
+        if !root.join(coco::TRAIN_FILE).exists() && yolo::config(root).is_some() {
+            return yolo::describe(self, root, plan);
+        }
+
+        coco::describe(self, root, plan);
+        Ok(())
+    }
+
     fn model(&self) -> Option<&Call> {
         self.call.receiver.as_deref().filter(|model| model.name.contains("RFDETR"))
     }
@@ -94,15 +110,14 @@ impl Training<'_> {
         self.model()?.kwargs.get(keyword).filter(|node| node.truth() != Some(false))
     }
 
-    /// The dataset's folder, which a notebook often knows only once it has downloaded it.
-    fn dataset(&self) -> Described<PathBuf> {
+    /// The script's own dataset, which a notebook often knows only once it has downloaded it, and those of `--data`.
+    fn datasets(&self) -> Described<Vec<PathBuf>> {
         let layout = self.call.kwargs.get("dataset_file").map_or(Some("roboflow"), Node::text);
         if !matches!(layout, Some("roboflow" | "yolo"))
             || self.model().is_some_and(|model| model.name.contains("Keypoint"))
         {
             let message = "only Roboflow's COCO and YOLO layouts are modelled, for boxes and masks";
-            let help = "check the labels directly with --num-classes N";
-            return Err(Finding::unresolved(message, help).at(self.call.origin.place()).into());
+            return Err(Finding::unresolved(message, CHECK_ALONE).at(self.call.origin.place()).into());
         }
 
         let folder = self.call.keyword("dataset_dir").map(path_part).unwrap_or_default();
@@ -114,10 +129,19 @@ impl Training<'_> {
         let named = || joined_path(self.project, &[&self.call.folder, folder]).filter(|_| !self.project.has_data());
 
         let found = root_of(coco::TRAIN_FILE).or_else(|| yolo::CONFIGS.into_iter().find_map(root_of)).or_else(named);
-        found.ok_or_else(|| {
+        let mut roots = Vec::from_iter(found);
+        for given in self.project.data().iter().filter_map(|path| given_dataset(path)) {
+            if roots.iter().all(|root| !paths::same(root, &given)) {
+                roots.push(given);
+            }
+        }
+
+        if roots.is_empty() {
             let help = format!("name the folder that holds {} with --data PATH", coco::TRAIN_FILE);
-            Finding::unresolved("the dataset's folder was not found", help).at(self.call.origin.place()).into()
-        })
+            let finding = Finding::unresolved("the dataset's folder was not found", help);
+            return Err(finding.at(self.call.origin.place()).into());
+        }
+        Ok(roots)
     }
 
     /// The head of a release that takes `num_classes` from the model if it is given, and has one output to spare.

@@ -6,6 +6,7 @@ use super::Training;
 use crate::config::{Node, yaml};
 use crate::finding::{Finding, Place};
 use crate::plan::*;
+use crate::project::CHECK_ALONE;
 use crate::project::Described;
 use crate::util::paths;
 use crate::util::words::counted;
@@ -19,13 +20,12 @@ pub fn config(root: &Path) -> Option<PathBuf> {
 pub fn describe(training: &Training, root: &Path, plan: &mut Plan) -> Described {
     let file = config(root).unwrap_or_default();
     let config = yaml::read(&file)?;
+    plan.datasets.push(file.clone());
     let validation = ["valid", "val"].into_iter().find(|name| root.join(name).join("labels").is_dir());
 
     let (Some(names), Some(validation)) = (config.given("names").and_then(class_count), validation) else {
         let message = "only a data.yaml with names, beside train/labels and valid/labels, is modelled";
-        return Err(Finding::unresolved(message, "check the dataset alone: inbounds check PATH")
-            .at([Place::file(file)])
-            .into());
+        return Err(Finding::unresolved(message, CHECK_ALONE).at([Place::file(file)]).into());
     };
 
     let holder = format!("a dataset with {}", counted(names.size as u64, "name"));

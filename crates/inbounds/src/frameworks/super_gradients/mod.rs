@@ -21,7 +21,7 @@ use crate::finding::{Action, Finding, Remedy, Repair, Strategy};
 use crate::plan::{Field, Plan};
 use crate::project::checkpoint::Head;
 use crate::project::installed::{self, Version};
-use crate::project::{Described, Project, Target, describe_training};
+use crate::project::{CHECK_ALONE, Described, Project, Target, describe_training};
 
 pub const FRAMEWORK: Framework = Framework {
     name: "super-gradients",
@@ -58,8 +58,7 @@ fn describe(project: &Project, plan: &mut Plan) -> Described {
     let script = project.script(project.config()?, plan)?;
     let trainings: Vec<_> = script.calls().filter(|call| is_training(call)).collect();
     if trainings.is_empty() {
-        let help = "check the labels directly with --num-classes N";
-        return Err(Finding::unresolved("no call to Trainer.train was found in the script", help).into());
+        return Err(Finding::unresolved("no call to Trainer.train was found in the script", CHECK_ALONE).into());
     }
     let version = installed::version(project, "super-gradients", plan);
 

@@ -23,7 +23,7 @@ use crate::finding::{Finding, Place};
 use crate::plan::{Outcome, Plan, crash};
 use crate::project::checkpoint::Head;
 use crate::project::launch::{LaunchSign, Names};
-use crate::project::{Described, Project, Target, describe_training, misfit};
+use crate::project::{CHECK_ALONE, Described, Project, Target, describe_training, misfit};
 use crate::util::paths;
 
 pub const FRAMEWORK: Framework = Framework {
@@ -144,6 +144,7 @@ fn describe_dataset(
     single_class: bool,
     plan: &mut Plan,
 ) -> Described {
+    plan.datasets.push(dataset.file.to_owned());
     let root = splits::root(project, dataset, plan);
     let has_masks = dataset.config.given("masks_dir").is_some() || root.join("masks").is_dir();
     if matches!(task, Task::Depth | Task::Classify) || (task == Task::Semantic && has_masks) {
@@ -179,10 +180,7 @@ fn not_read(task: Task, file: &Path) -> Finding {
     let (message, help) = match task {
         Task::Depth => ("the depth task has no class labels to check", "rehearse the run to check the rest"),
         Task::Classify => ("the classify task takes a folder, not a YAML", "name the folder with --data PATH"),
-        _ => (
-            "the masks of the semantic task are not read",
-            "check them alone: inbounds check MASKS --num-classes N --ignore-index 255",
-        ),
+        _ => ("the masks of the semantic task are not read", CHECK_ALONE),
     };
     Finding::unresolved(message, help).at([Place::file(file)])
 }

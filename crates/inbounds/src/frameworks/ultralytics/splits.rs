@@ -8,7 +8,7 @@ use crate::config::{Node, UNKNOWN_WORD, json};
 use crate::finding::{Finding, Place};
 use crate::plan::{Plan, crash, silent};
 use crate::project::search::sniff::glance;
-use crate::project::{Project, is_elsewhere};
+use crate::project::{Project, is_elsewhere, mapping_advice};
 use crate::rules::empty_split;
 use crate::scan::listing::labels_for;
 use crate::util::paths;
@@ -188,11 +188,14 @@ fn missing_path(project: &Project, dataset: &Dataset, node: &Node, path: &Path) 
         || config.text_at("path").is_some_and(|root| !project.path(root).exists());
 
     let message = format!("{} does not exist", paths::shown(path));
+    // One mapping of the dataset's root serves every split.
+    let root = config.text_at("path").map(paths::written).filter(|root| path.starts_with(root) && !root.exists());
+    let absent = root.as_deref().unwrap_or(path);
     let finding = if dataset.is_prepared {
-        let help = "if the script makes it, run those lines first; else give its place with --map-path FROM=TO";
+        let help = format!("if the script makes it, run those lines first; else {}", mapping_advice(absent));
         Finding::unresolved(message, help)
     } else if may_be_elsewhere {
-        Finding::unresolved(message, "fetch the data, or give its place with --map-path FROM=TO")
+        Finding::unresolved(message, format!("fetch the data, or {}", mapping_advice(absent)))
     } else {
         Finding::invalid(message, crash("the dataset check raises FileNotFoundError")).help("correct the path")
     };

@@ -8,7 +8,7 @@ use crate::config::python::{self, Dialect, Script};
 use crate::config::{Call, ConfigFile, Node, Origin, Value};
 use crate::finding::Finding;
 use crate::project::launch::Assignment;
-use crate::project::{Described, Override, Project};
+use crate::project::{CHECK_ALONE, Described, Override, Project};
 use crate::util::paths;
 
 const CLASS: &str = "Exp";
@@ -46,7 +46,7 @@ impl Experiment {
             made_in(&script).filter(|made| script.class_of(made).is_some_and(|class| class.bases.iter().any(is_stock)));
         let Some(instance) = instance.cloned() else {
             let message = format!("{} has no class Exp that derives from YOLOX's own", paths::shown(file));
-            return Err(Finding::unresolved(message, "check the labels directly with --num-classes N").into());
+            return Err(Finding::unresolved(message, CHECK_ALONE).into());
         };
 
         let mut settings = Node::empty_map();

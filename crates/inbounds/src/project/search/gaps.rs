@@ -9,7 +9,7 @@ use super::pictures;
 use super::sniff::{ends_with_any, glance, has_word, is_image_name};
 use crate::finding::{Finding, Place};
 use crate::plan::{MASK_SUFFIXES, Plan};
-use crate::project::request::LabelKind;
+use crate::project::request::{LabelKind, Request};
 use crate::project::{is_split_name, named_split, split_of};
 use crate::util::paths;
 use crate::util::words::listed;
@@ -60,7 +60,9 @@ impl Gaps {
         let folders = |files: Vec<PathBuf>| files.iter().map(|file| paths::folder_of(file)).collect::<Vec<_>>();
         let names = |places: &[PathBuf]| listed(places.iter().map(|place| paths::shown(place)));
 
-        let name_them = "name the label folders that you train on: inbounds check FIRST --data SECOND";
+        let labels: Vec<_> = found.iter().map(|found| found.files.path().to_owned()).collect();
+        let only_these = Request::default().labels_command(&labels);
+        let name_them = &*format!("name the labels that you train on, adding any others with --data: {only_these}");
         let convert =
             "save them as CSV, Parquet, PNG or NIfTI; if you do not train on them, name the labels that you do";
         let doubts = [

@@ -15,7 +15,7 @@ use self::sniff::{Hints, ends_with_any, every_type, format_of, glance, head, is_
 use crate::finding::{Finding, InFile, Place};
 use crate::formats::{table, tokens};
 use crate::plan::*;
-use crate::project::request::LabelKind;
+use crate::project::request::{LabelKind, Request};
 use crate::project::{Described, is_split_name};
 use crate::scan::listing;
 use crate::storage::{input, list};
@@ -70,13 +70,9 @@ pub fn labels_in(path: &Path, hints: &Hints, plan: &mut Plan) -> Described<Vec<(
         ));
     }
     gaps.report(path, &evident, plan);
-    if !others.is_empty() {
-        // Without the folder before it, `--data` would be checked alone.
-        let both = command([&paths::as_argument(&paths::shown(path)), "--data"]);
-        plan.note(format!(
-            "saw no labels in {}; to add one that has some, use inbounds check {both} PATH",
-            names(&others)
-        ));
+    if let Some(other) = others.first() {
+        let both = Request::default().labels_command(&[path.to_owned(), other.files.path().to_owned()]);
+        plan.note(format!("saw no labels in {}; add one that has some like this: {both}", names(&others)));
     }
     if hints.dtype.is_none() {
         let token_files = evident.iter().filter(|found| found.kind == LabelKind::Tokens);

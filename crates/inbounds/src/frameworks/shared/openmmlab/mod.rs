@@ -151,7 +151,7 @@ fn load(project: &Project, scope: Scope, file: &Path, plan: &mut Plan) -> Descri
     }
 
     if !is_whole(&chain, plan) && tree.get("model").is_none() {
-        let help = "make the base readable, or check the labels directly with --num-classes N";
+        let help = "make the base readable";
         return Err(Finding::unresolved("the model is in a base that could not be read", help).into());
     }
     Ok(tree)
