@@ -1,8 +1,10 @@
 //! Hugging Face Transformers, and the trainers built on it.
 //!
-//! `recipes` reads what starts training into a `Job`, `model` finds that job's files, and `text` or `vision` plans it.
+//! `recipes` reads what starts training into a `Job`, `model` finds that job's files, and `text`, `vision` or
+//! `image_folders` plans it.
 
 mod folder;
+mod image_folders;
 mod job;
 mod kinds;
 mod model;
@@ -17,7 +19,6 @@ use self::job::{Handling, Job};
 use self::model::Model;
 use super::crash_log::Family::{ClassTarget, Index, IndexSelect, ScatterGather, Unknown};
 use super::crash_log::{Fault, LikelyCause, LogSigns, NextStep, Tier};
-use super::shared::class_folders;
 use super::{Framework, Subject};
 use crate::config::{ConfigFile, Node};
 use crate::plan::{ClassCount, Plan};
@@ -115,7 +116,10 @@ fn describe(project: &Project, plan: &mut Plan) -> Described {
 
 fn describe_job(project: &Project, job: Job, plan: &mut Plan) -> Described {
     let model = Model::read(project, job)?;
-    let has_class_folders = || model.data.iter().all(|data| class_folders::is_dataset(&data.path));
+    // Reading a tokenizer takes long, and would lead to no labels.
+    if project.is_trial && !model.data.iter().any(|data| data.path.exists()) {
+        return Ok(());
+    }
 
     if matches!(model.job.handling, Handling::Assumed | Handling::Unfollowed) {
         plan.assume("your script passes the data to this model as it is stored");
@@ -125,8 +129,8 @@ fn describe_job(project: &Project, job: Job, plan: &mut Plan) -> Described {
         vision::detection(&model, plan);
     } else if model.is_for("ForSemanticSegmentation") {
         vision::segmentation(&model, plan);
-    } else if model.is_for("ForImageClassification") && has_class_folders() {
-        vision::classification(&model, plan);
+    } else if model.is_for("ForImageClassification") && image_folders::are_read(&model) {
+        image_folders::describe(&model, plan)?;
     } else {
         text::describe(&model, plan);
     }

@@ -1,14 +1,10 @@
-//! Models that detect, segment or classify images.
+//! Models that detect objects or segment images.
 
-use std::collections::BTreeSet;
-
-use super::job::{DataPath, Handling};
+use super::job::DataPath;
 use super::model::{Model, new_key};
 use crate::config::Node;
-use crate::frameworks::shared::{VOID, class_folders, coco_source, fails_in_cross_entropy, switched_on};
+use crate::frameworks::shared::{VOID, coco_source, fails_in_cross_entropy, switched_on};
 use crate::plan::*;
-use crate::storage::list;
-use crate::util::paths;
 
 /// The models whose head has one more output, for "no object".
 const WITH_NO_OBJECT: [&str; 3] = ["detr", "yolos", "table-transformer"];
@@ -38,29 +34,6 @@ fn detection_limit(model: &Model, count: ClassCount) -> Limit {
     }
 
     limit.zone(size..=size, silent(format!("index {size} means \"no object\", so these objects are never learnt")))
-}
-
-pub fn classification(model: &Model, plan: &mut Plan) {
-    let roots: Vec<_> = model.data.iter().flat_map(|data| class_folders::splits(&data.path)).collect();
-
-    // A script that was followed reads them with `load_dataset`, which numbers the folders of all splits together.
-    let folders = roots.iter().flat_map(|root| list::children(root)).filter(|folder| folder.is_dir());
-    let names: BTreeSet<_> = folders.map(|folder| paths::name(&folder)).filter(|name| !name.starts_with('.')).collect();
-    let class_map = (model.job.handling == Handling::Known).then(|| Vec::from_iter(names));
-
-    let count = match (&model.job.counted_head, &class_map) {
-        (Some(head), Some(names)) if model.project.given_count().is_none() => {
-            let setting = Setting { origin: head.origin.clone(), ..Setting::default_of("the number of class folders") };
-            Some(ClassCount::new(names.len() as i64 + head.plus, setting))
-        }
-        _ => model.head_size(plan),
-    };
-    let field = model.field_of(count, |count| Limit::head(count, fails_in_cross_entropy()), plan);
-    let field = plan.add_field(field);
-
-    for root in &roots {
-        plan.sources.push(class_folders::source(field, root, class_folders::torchvision_loader(), class_map.clone()));
-    }
 }
 
 pub fn segmentation(model: &Model, plan: &mut Plan) {

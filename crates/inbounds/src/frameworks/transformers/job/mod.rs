@@ -65,6 +65,10 @@ impl Written {
     pub fn of(node: &Node) -> Option<Self> {
         Some(Self { text: node.text()?.to_owned(), origin: node.origin.clone() })
     }
+
+    pub fn default_of(text: &str) -> Self {
+        Self { text: text.to_owned(), origin: Origin::Default }
+    }
 }
 
 #[derive(Clone)]

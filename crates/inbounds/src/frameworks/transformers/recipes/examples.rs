@@ -7,9 +7,9 @@ use crate::plan::{ClassCount, Layout, Plan};
 use crate::project::Project;
 use crate::util::paths;
 
-type Describe = fn(&Example, &mut Job);
+type Describe = fn(&mut Example, &mut Job);
 
-const EXAMPLES: [(&str, Describe); 8] = [
+const EXAMPLES: [(&str, Describe); 11] = [
     ("run_glue", glue),
     ("run_classification", classification),
     ("run_ner", tagging),
@@ -18,6 +18,9 @@ const EXAMPLES: [(&str, Describe); 8] = [
     ("run_summarization", summarisation),
     ("run_translation", translation),
     ("run_qa", answering),
+    ("run_image_classification", image_classification),
+    ("run_object_detection", detection),
+    ("run_semantic_segmentation", semantic_segmentation),
 ];
 /// The block or row that the language modelling examples fall back to.
 const USUAL_BLOCK: i64 = 1024;
@@ -26,6 +29,8 @@ struct Example<'a> {
     flags: Flags<'a>,
     /// Its twin with a loop of its own names some flags differently.
     has_trainer: bool,
+    /// What it gives to `load_dataset`.
+    dataset: Option<Written>,
 }
 
 fn find(script: &str) -> Option<(Describe, bool)> {
@@ -49,11 +54,13 @@ pub fn job(project: &Project, script: &str, plan: &mut Plan) -> Option<Job> {
         job.selection = Selection::Some;
         plan.assume("the rows that the script leaves out make no difference");
     }
-    if let Some(name) = flags.written("dataset_name").or(flags.written("task_name").filter(|_| job.data.is_empty())) {
+    let task = flags.written("task_name").filter(|_| job.data.is_empty());
+    let mut example = Example { flags, has_trainer, dataset: flags.written("dataset_name").or(task) };
+
+    describe(&mut example, &mut job);
+    if let Some(name) = example.dataset {
         super::add_dataset(project, &name, &mut job, plan);
     }
-
-    describe(&Example { flags, has_trainer }, &mut job);
     Some(job)
 }
 
@@ -96,12 +103,12 @@ fn renumber(job: &mut Job, architecture: &str, name: Option<String>, from_train_
     });
 }
 
-fn glue(example: &Example, job: &mut Job) {
+fn glue(example: &mut Example, job: &mut Job) {
     renumber(job, "ForSequenceClassification", Some("label".to_owned()), true, example.has_trainer);
     job.inputs = vec![Input::new(Columns::Sentences, example.sentence_length())];
 }
 
-fn classification(example: &Example, job: &mut Job) {
+fn classification(example: &mut Example, job: &mut Job) {
     let name = example.flags.text("label_column_name").unwrap_or("label".to_owned());
     renumber(job, "ForSequenceClassification", Some(name), false, true);
 
@@ -111,7 +118,7 @@ fn classification(example: &Example, job: &mut Job) {
     job.inputs = vec![Input { layout, ..Input::new(columns, example.sentence_length()) }];
 }
 
-fn tagging(example: &Example, job: &mut Job) {
+fn tagging(example: &mut Example, job: &mut Job) {
     let by_task = example.flags.text("task_name").filter(|task| task != "ner").map(|task| format!("{task}_tags"));
     renumber(job, "ForTokenClassification", example.flags.text("label_column_name").or(by_task), true, false);
 
@@ -129,7 +136,7 @@ fn language_model(job: &mut Job, architecture: &str, inputs: Vec<Input>) {
     (job.labels, job.resize, job.inputs) = (Labels::Unused, Resize::Grows, inputs);
 }
 
-fn causal(example: &Example, job: &mut Job) {
+fn causal(example: &mut Example, job: &mut Job) {
     // Without the flag, the block is never longer than the position table.
     let block = match example.flags.node("block_size") {
         Some(_) => example.length("block_size", USUAL_BLOCK, Length::Clamped),
@@ -138,7 +145,7 @@ fn causal(example: &Example, job: &mut Job) {
     language_model(job, "ForCausalLM", vec![Input::new(Columns::NamedOr("text", 0), Length::Blocks(Box::new(block)))]);
 }
 
-fn masked(example: &Example, job: &mut Job) {
+fn masked(example: &mut Example, job: &mut Job) {
     let row = example.length("max_seq_length", USUAL_BLOCK, Length::Clamped);
     let length =
         if example.flags.is_on("line_by_line") { example.padded(row, false) } else { Length::Blocks(Box::new(row)) };
@@ -154,7 +161,7 @@ fn sequence_to_sequence(example: &Example, job: &mut Job, columns: [Columns; 2],
     job.generates = example.flags.is_on("predict_with_generate");
 }
 
-fn summarisation(example: &Example, job: &mut Job) {
+fn summarisation(example: &mut Example, job: &mut Job) {
     let columns = [
         example.column("text_column", Columns::NamedOr("", 0)),
         example.column("summary_column", Columns::NamedOr("", 1)),
@@ -163,13 +170,54 @@ fn summarisation(example: &Example, job: &mut Job) {
     sequence_to_sequence(example, job, columns, example.length("max_source_length", USUAL_BLOCK, Length::AtMost));
 }
 
-fn translation(example: &Example, job: &mut Job) {
+fn translation(example: &mut Example, job: &mut Job) {
     let length = example.padded(example.length("max_source_length", USUAL_BLOCK, cut), false);
     sequence_to_sequence(example, job, [Columns::Unknown, Columns::Unknown], length);
 }
 
-fn answering(example: &Example, job: &mut Job) {
+fn answering(example: &mut Example, job: &mut Job) {
     let length = example.padded(example.length("max_seq_length", 384, Length::Clamped), true);
     job.inputs = vec![Input::new(Columns::Named(vec!["question".to_owned(), "context".to_owned()]), length)];
     (job.architecture, job.labels) = (Some("ForQuestionAnswering".to_owned()), Labels::Unused);
+}
+
+/// These name their classes after the dataset, so the head that the model was saved with says nothing.
+fn vision(job: &mut Job, architecture: &str, default_model: &str) {
+    job.architecture = Some(architecture.to_owned());
+    job.model.get_or_insert_with(|| Written::default_of(default_model));
+    job.overrides.push(("id2label".to_owned(), Node::new(Value::Unknown, Origin::Default)));
+}
+
+fn image_classification(example: &mut Example, job: &mut Job) {
+    vision(job, "ForImageClassification", "google/vit-base-patch16-224-in21k");
+    let (column, origin) = (LabelColumn::default(), Origin::flag("the number of class folders"));
+    job.counted_head = Some(CountedHead { column, count: Count::Declared, from_train_only: false, plus: 0, origin });
+
+    // The twin's default dataset wins over its folders.
+    if !example.has_trainer {
+        example.dataset.get_or_insert_with(|| Written::default_of("cifar10"));
+    }
+    for (split, flag) in [("train", "train_dir"), ("val", "validation_dir")] {
+        if let Some(folder) = example.flags.written(flag).filter(|_| example.dataset.is_none()) {
+            job.data.push(DataPath::new(split, example.flags.0.path(&folder.text)));
+        }
+    }
+}
+
+/// Boxes and masks lie inside the dataset's rows, which are not read, so only `--data` leads to labels.
+fn vision_in_rows(example: &mut Example, job: &mut Job, architecture: &str, default_model: &str) {
+    vision(job, architecture, default_model);
+    (example.dataset, job.handling) = (None, Handling::Unfollowed);
+}
+
+fn detection(example: &mut Example, job: &mut Job) {
+    vision_in_rows(example, job, "ForObjectDetection", "facebook/detr-resnet-50");
+}
+
+fn semantic_segmentation(example: &mut Example, job: &mut Job) {
+    vision_in_rows(example, job, "ForSemanticSegmentation", "nvidia/mit-b0");
+
+    let reduces = ["do_reduce_labels", "reduce_labels"].iter().any(|flag| example.flags.is_on(flag));
+    let reduces = Node::new(Value::Bool(reduces), Origin::flag("--do_reduce_labels"));
+    job.overrides.push(("do_reduce_labels".to_owned(), reduces));
 }

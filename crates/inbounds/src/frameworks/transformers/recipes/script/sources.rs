@@ -110,9 +110,12 @@ pub fn rows_of(step: &Step, names: &Node, split: Option<&String>, project: &Proj
     rows
 }
 
-/// The file itself, or those that a star in its name stands for.
+/// The file itself, or those that a star in its name stands for. Two stars stand for their whole folder.
 fn matching(path: PathBuf) -> Vec<PathBuf> {
     let name = paths::name(&path);
+    if name == "**" {
+        return matching(paths::folder_of(&path));
+    }
     let Some((start, end)) = name.split_once('*') else { return Vec::from_iter(path.exists().then_some(path)) };
 
     let mut files = list::children(&paths::folder_of(&path));
