@@ -62,8 +62,10 @@ for x, y in torch.utils.data.DataLoader(data, 8, num_workers=1, pin_memory=True)
 
 def in_a_fork(call: Callable[[], Any]) -> Any:
     def work(answer: Connection) -> None:
-        # An assert prints a line for each thread that fails it.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
+        # An assert prints a line for each thread that fails it, to either stream.
+        for stream in (1, 2):
+            os.dup2(os.open(os.devnull, os.O_WRONLY), stream)
+
         try:
             answer.send(call())
         except Exception as error:
