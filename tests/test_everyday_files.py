@@ -123,6 +123,15 @@ def test_masks_are_paired_with_their_images(project, image, mask):
     assert (result.verdict, unpaired) == ("clean", ["data/" + image.format(2)])
 
 
+@pytest.mark.parametrize("inner", ["masks", "train"])
+def test_masks_are_not_paired_with_another_projects_files(project, inner):
+    project.image(f"road-segmentation/{inner}/0.png", MASK)
+    for number in range(3):
+        project.image(f"thesis/{inner}/{number}.png", PHOTO)
+    result = project.check(f"road-segmentation/{inner}", "--num-classes", 2)
+    assert (result.verdict, "unpaired-file" in result.rules) == ("clean", False)
+
+
 def test_camvids_splits(project):
     for split in ["train", "val", "test"]:
         project.image(f"CamVid/{split}/0.png", PHOTO)

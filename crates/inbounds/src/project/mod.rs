@@ -94,9 +94,11 @@ impl<'a> Project<'a> {
     pub fn config(&self) -> Described<&Path> {
         match &self.target {
             Some(target) if rewrites::is_file(target) => Ok(target),
-            _ => {
-                Err(Finding::unresolved("no config was found for this framework", "name its file after `check`").into())
-            }
+            _ => Err(Finding::unresolved(
+                "no config was found for this framework",
+                "give `check` the path of the config or script",
+            )
+            .into()),
         }
     }
 

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::sniff::{glance, is_image_name, is_mask_name};
+use super::sniff::{glance, has_word, is_image_name, is_mask_name};
 use crate::plan::*;
 use crate::project::named_split;
 use crate::project::request::LabelKind;
@@ -50,10 +50,12 @@ fn image_folders(labels: &Path) -> Vec<PathBuf> {
     let mut folders = vec![labels.to_owned()];
 
     let whole = paths::absolute(labels);
-    for named in whole.ancestors().take(2).filter(|folder| is_mask_name(folder)) {
+    if let Some(named) = whole.ancestors().take(2).find(|folder| is_mask_name(folder)) {
         let split = named_split(&paths::name(named));
         let mut beside = glance(&paths::folder_of(named)).1;
         beside.retain(|other| !is_mask_name(other) && (split.is_none() || named_split(&paths::name(other)) == split));
+        // The folder above may be a whole project, such as `face-masks`, with other projects beside it.
+        beside.retain(|other| named == whole || is_image_name(other) || has_word(other, &["rgb"]));
         beside.sort_by_key(|other| (!USUAL_FOLDERS.contains(&paths::name(other).as_str()), !is_image_name(other)));
 
         let rest = whole.strip_prefix(named).unwrap_or(Path::new(""));
