@@ -105,12 +105,62 @@ def test_a_width_that_cannot_be_told_is_asked_for(project, content):
 
 def test_llm_c_and_megatron_state_the_width(project):
     ids = skewed(50_257, "u2")
-    project.write("a.bin", struct.pack("<3i1012x", 20240520, 1, len(ids)) + ids.tobytes())
+    project.write("a.bin", llm_c_file(ids))
     project.write("b.bin", skewed(200, "u1").tobytes())
     project.write("b.idx", b"MMIDIDX\0\0" + struct.pack("<QB", 1, 1))
     for name, vocabulary in {"a.bin": 50_257, "b.bin": 200}.items():
         result = project.check(name, "--num-classes", vocabulary)
         assert result.outcome == ("crash", [vocabulary]) and "--dtype" not in result.text
+
+
+def lit_gpt_file(ids):
+    return b"LITPKDS" + struct.pack("<QBQ", 1, {"uint16": 8, "int32": 4}[ids.dtype.name], len(ids)) + ids.tobytes()
+
+
+def llm_c_file(ids, mark=20240520):
+    return struct.pack("<3i1012x", mark, 1, len(ids)) + ids.tobytes()
+
+
+@pytest.mark.parametrize("vocabulary, dtype", [(32_000, "u2"), (128_256, "i4")])
+def test_the_header_of_lit_gpt_holds_no_ids(project, vocabulary, dtype):
+    project.write("train.bin", lit_gpt_file(skewed(vocabulary, dtype)))
+    result = project.check("train.bin", "--num-classes", vocabulary)
+    assert result.outcome == ("crash", [vocabulary]) and result.json["splits"][0]["labels"] == 5000
+    assert "element 4993," in result.text and "--dtype" not in result.text
+
+
+def test_a_shard_that_is_mostly_padding_is_read(project):
+    project.write("data/train_0.bin", skewed(1000, "u2").tobytes())
+    project.write("data/train_1.bin", skewed(50_257, "u2").tobytes() + np.full(20_000, 50_256, "u2").tobytes())
+    assert project.check("data", "--num-classes", 50_257).outcome == ("crash", [50_257])
+
+
+@pytest.mark.parametrize("written", [llm_c_file, lit_gpt_file, np.ndarray.tobytes])
+def test_a_shard_that_is_cut_short_is_not_passed_over(project, written):
+    whole = written(skewed(50_256, "u2"))
+    project.write("data/train_0.bin", whole)
+    project.write("data/train_1.bin", whole[:4001])
+    result = project.check("data", "--num-classes", 50_257)
+    assert result.verdict == "unknown" and "train_1.bin: it is cut short" in result.text
+
+
+@pytest.mark.parametrize(
+    "name, content",
+    [
+        ("multiple-choice", llm_c_file(skewed(65_535, "u2"), mark=20240522)),
+        ("LitData", struct.pack("<4I", 2, 16, 10_016, 20_016) + skewed(1000, "i4").tobytes()),
+    ],
+    ids=["llm.c", "LitData"],
+)
+def test_lengths_and_offsets_are_not_taken_for_ids(project, name, content):
+    result = project.check(project.write("val.bin", content), "--num-classes", 1001)
+    assert result.verdict == "unknown" and name in result.text
+
+
+def test_a_bare_memmap_named_as_an_array_is_read_on_request(project):
+    project.write("part-0.npy", skewed(50_257, "u2").tobytes())
+    assert "--labels tokens" in project.check("part-0.npy", "--num-classes", 50_257).text
+    assert project.check("part-0.npy", "--num-classes", 50_257, "--labels", "tokens").outcome == ("crash", [50_257])
 
 
 def test_weights_are_not_taken_for_ids(project):

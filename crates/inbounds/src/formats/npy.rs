@@ -202,7 +202,7 @@ fn header_bytes(reader: &mut impl Read) -> std::io::Result<Vec<u8>> {
         [0x93, b'N', b'U', b'M', b'P', b'Y', _, _, low, high, 0, 0] => {
             12 + usize::from(u16::from_le_bytes([low, high]))
         }
-        _ => return Err(invalid("it lacks the signature")),
+        _ => return Err(invalid("it lacks the signature; read the ids of a bare np.memmap with --labels tokens")),
     };
     bytes.resize(length.max(12), 0);
     reader.read_exact(&mut bytes[12..])?;

@@ -109,6 +109,8 @@ impl<'a> Stored<'a> {
 
     fn in_tokens(path: &'a Path, dtype: Option<Dtype>) -> Result<Self, Problem> {
         let layout = tokens::layout(path, dtype)?;
+        layout.check_length(path)?;
+
         let (start, count, element) = (layout.start, layout.count, layout.element());
         Ok(Self { path, start, bytes: count * element.size as u64, count, element, column: None })
     }
