@@ -78,6 +78,8 @@ SAVED_AS = {
     "utf-16": TABLE.encode("utf-16"),
     "windows-1252": TABLE.encode("cp1252"),
     "semicolons": "text;label\na,b;0\nc;3,0\n",
+    "tabs": "text\tlabel\na\t0,0\nc\t3,0\n",
+    "double colons in a name": "std::map 0\nstd::set 3\n",
     "header": '"Text", Label \na,0\nc,"3"\n',
     "title": "Labels of March\n\ntext,label\na,0\nc,3\n",
     "empty rows": TABLE + "\n,\n",
@@ -97,6 +99,23 @@ def test_tables_as_people_save_them(project, form):
 )
 def test_an_unclear_table_is_never_clean(project, content):
     assert project.check(project.write("a.csv", content), "--num-classes", 3).verdict == "unknown"
+
+
+def test_two_labels_in_a_cell_are_no_fraction(project):
+    project.write("a.tsv", "glad\t27\tx1\nglad and sad\t4,27\tx2\n")
+    assert project.check("a.tsv", "--num-classes", 28).verdict == "unknown"
+
+
+def test_the_ratings_of_movielens(project):
+    project.write("ratings.dat", "1::12::5::978300760\n2::::3::978302109\n2::40::3::978301968\n")
+    assert project.check("ratings.dat", "--column", "1=3").verdict == "clean"
+    assert project.check(project.write("movies.dat", "1::Heat::Action|Crime\n"), "--column", "1=2").verdict == "clean"
+    assert "from 1 to 4" in project.check("ratings.dat", "--column", "0=3").text
+
+    result = project.check("ratings.dat", "--column", "2=40")
+    places = {error["rule"]: error["locations"][0] for error in result.errors}
+    assert (places["label-out-of-range"]["line"], places["label-out-of-range"]["column"]) == (3, 4)
+    assert places["invalid-label"]["line"] == 2
 
 
 def test_column_and_ignore_index(project):

@@ -8,8 +8,8 @@ use crate::formats::cell::{Cell, words};
 use crate::formats::table::{find, no_column, normalised};
 use crate::storage::input::Input;
 
-/// A space stands for any run of white space.
-const SEPARATORS: [u8; 5] = *b",\t;| ";
+/// A space stands for any run of white space, and a colon for MovieLens's `::`.
+const SEPARATORS: [u8; 6] = *b",:\t;| ";
 const SNIFFED_LINES: usize = 50;
 
 pub struct Layout {
@@ -63,7 +63,10 @@ impl Reading {
     }
 
     fn is_steady(&self) -> bool {
-        2 * self.lines.iter().filter(|line| line.fields.len() > 1).count() > self.lines.len()
+        // A name such as `std::map` has two colons too, and MovieLens starts each row with an id.
+        let is_split =
+            |Line { fields, .. }: &&Line| fields.len() > 1 && (self.separator != b':' || is_number(&fields[0]));
+        2 * self.lines.iter().filter(is_split).count() > self.lines.len()
     }
 
     /// The layout, if one line is a header that names the column.
@@ -138,10 +141,11 @@ impl Reading {
             (None, [only]) => Some(*only),
             (None, [0, only]) if has_index => Some(*only),
             _ if names.is_empty() => {
-                return Err(Problem::new(
-                    &input.path,
-                    "it has no header, and it is not clear which field is the label; give its number, from 1, with --column",
-                ));
+                let cause = format!(
+                    "it has no header, so give the label's field by its number with --column, from 1 to {}",
+                    fields.len()
+                );
+                return Err(Problem::new(&input.path, cause));
             }
             _ => return Err(no_column(&input.path, names, wanted)),
         };

@@ -264,5 +264,11 @@ fn breaks_inside_quotes(lines: &[u8]) -> bool {
 /// Spreadsheets that separate with semicolons write 3.0 as `3,0`. Three digits after the comma could be thousands.
 fn decimal_comma(text: &[u8], separator: u8) -> Option<Cell<'static>> {
     let comma = text.iter().position(|byte| *byte == b',').filter(|at| separator != b',' && text.len() - at != 4)?;
-    fast_float2::parse([&text[..comma], b".", &text[comma + 1..]].concat()).ok().map(Cell::Float)
+    let (whole, fraction) = (&text[..comma], &text[comma + 1..]);
+
+    // With another separator, `4,27` is more often two labels.
+    if separator != b';' && fraction.iter().any(|digit| *digit != b'0') {
+        return None;
+    }
+    fast_float2::parse([whole, b".", fraction].concat()).ok().map(Cell::Float)
 }

@@ -13,7 +13,7 @@ pub fn add_row(column: &Column, line: &[u8], offset: u64, batch: &mut Integers) 
     let text = without_ending(line);
     let (label, sample) = match (column.layout.separator, column.layout.column) {
         (b' ', None) if column.sample.is_none() => last_word(text),
-        (b' ', _) | (_, None) => return None,
+        (b' ' | b':', _) | (_, None) => return None,
         (_, Some(label)) => fields(column, text, label)?,
     };
 

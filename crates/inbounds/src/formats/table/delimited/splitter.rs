@@ -37,6 +37,10 @@ impl Splitter {
             );
             return true;
         }
+        if self.separator == b':' {
+            self.split_at_double_colons(record);
+            return true;
+        }
         self.text.resize(record.len() + 2, 0);
         self.reader.reset();
         let (mut read, mut written) = (0, 0);
@@ -51,6 +55,16 @@ impl Splitter {
         }
         record.is_empty()
             || matches!(self.reader.read_field(b"\n", &mut self.text[written..]).0, ReadFieldResult::Field { .. })
+    }
+
+    fn split_at_double_colons(&mut self, record: &[u8]) {
+        self.text.extend(record);
+
+        let mut start = 0;
+        for end in memchr::memmem::find_iter(record, b"::").chain([record.len()]) {
+            self.fields.push((start..end, start..end));
+            start = end + 2;
+        }
     }
 
     pub fn field(&self, position: usize) -> &[u8] {
