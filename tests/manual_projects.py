@@ -72,6 +72,7 @@ def slurm(project):
 def tables(project):
     for split in ("train", "val"):
         project.write(f"{split}.csv", "label,speaker\n1,0\n2,4\n3,2\n")
+        project.write(f"{split}.bin", np.uint16([464, 3290, 13, 50256]).tobytes())
     project.write("ratings.csv", "user,item\n1,2\n6040,3\n")
     np.save(project.path("rooms/0.npy"), np.arange(14.0).reshape(2, 7))
 
