@@ -52,6 +52,9 @@ def test_cases_that_are_listed_one_by_one(project):
         ("nnUNetv2_train 7 2d 0", "crash"),
         ("nnUNetv2_train Dataset008_Sound 2d 0", "clean"),
         ("nnUNetv2_plan_and_preprocess -d 007", "crash"),
+        ("nnUNetv2_plan_and_preprocess -d 8 7 --verbose", "crash"),
+        ("nnUNetv2_plan_and_preprocess -d 8 -np 7", "clean"),
+        ("CUDA_VISIBLE_DEVICES=1 nnUNetv2_train 7 2d 0", "crash"),
         ("nnUNetv2_train 9 2d 0", "unknown"),
     ],
 )
@@ -59,3 +62,21 @@ def test_the_launch_line_picks_the_dataset(project, line, verdict):
     dataset(project, [[0, 3]], name="raw/Dataset007_Parts")
     dataset(project, [[0, 1, 2]], name="raw/Dataset008_Sound")
     assert project.check("--", *line.split(), env={"nnUNet_raw": "raw"}).verdict == verdict
+
+
+@pytest.mark.parametrize(
+    "lines, args, verdict",
+    [
+        ("export nnUNet_raw=raw\nnnUNetv2_train 7 2d $SLURM_ARRAY_TASK_ID", [], "crash"),
+        ("export nnUNet_raw=raw\nfor fold in 0 1; do\n  nnUNetv2_train 8 2d $fold --npz\ndone", [], "clean"),
+        ("export nnUNet_raw=raw\nnnUNetv2_train 8 2d 0\nnnUNetv2_train 7 2d 0", [], "crash"),
+        ("export nnUNet_raw=$SCRATCH/raw\nnnUNetv2_train 7 2d 0", [], "crash"),
+        ("export nnUNet_raw=/gpfs/scans\nnnUNetv2_train 7 2d 0", ["--data", "raw"], "crash"),
+        ("export nnUNet_raw=raw\nnnUNetv2_train $(cat id) 2d 0", [], "unknown"),
+    ],
+)
+def test_a_job_script(project, lines, args, verdict):
+    dataset(project, [[0, 3]], name="raw/Dataset007_Parts")
+    dataset(project, [[0, 1, 2]], name="raw/Dataset008_Sound")
+    result = project.check(project.write("job.sh", lines), *args)
+    assert (result.json["framework"], result.verdict) == ("nnunet", verdict)

@@ -20,6 +20,8 @@ def write(project, rows, version="8.4.190", settings="names: [a, b]"):
         ("2 .5 .5 .2 .2", "8.4.190", ("silent-error", [2])),
         ("2 .5 .5 .2 .2", "8.1.47", ("crash", [2])),
         ("2 .5 .5 .2 .2\n3 .5 .5 .2 .2", "8.1.47", ("silent-error", [3])),
+        ("3 .5 .5 .2 .2", "8.0.32", ("silent-error", [3])),
+        ("3 .5 .5 .2 .2", "8.0.31", ("crash", [3])),
         ("-1 .5 .5 .2 .2", "8.4.190", ("silent-error", [-1])),
         ("1 1.005 .5 .2 .2", "8.4.190", ("clean", [])),
         ("1 1.005 .5 .2 .2", "8.3.100", ("silent-error", [])),
@@ -123,3 +125,32 @@ def test_blank_label_files_train_as_background(project, flags, verdict):
     project.write("labels/train/good.txt", "")
 
     assert project.check(data, *flags).verdict == verdict
+
+
+@pytest.mark.parametrize("version, verdict", [("8.0.31", "clean"), ("8.0.32", "silent-error"), ("8.3.100", "clean")])
+def test_a_single_class_hides_an_id_only_where_the_scan_does_not_see_it(project, version, verdict):
+    assert project.check(write(project, "7 .5 .5 .2 .2", version), "--set", "single_cls=True").verdict == verdict
+
+
+@pytest.mark.parametrize("training", ["YOLO('yolo11n.pt').train(data='data.yaml')", "!yolo train data=data.yaml"])
+@pytest.mark.parametrize(
+    "step, may_rewrite",
+    [
+        ("for file in Path('labels').rglob('*.txt'):\n    file.write_text(merged(file))", True),
+        ("for file in glob.glob('labels/*/*.txt'):\n    open(file, 'w').write(merged(file))", True),
+        ("for name in names():\n    open(f'labels/train/{name}.txt', 'w').write(merged(name))", True),
+        ("open('labels/train/other.txt', 'w').write('')", True),
+        ("!sed -i 's/^7/1/' labels/*/*.txt labels/train/*", True),
+        ("!find labels -name '*.txt' | xargs sed -i 's/^7/1/'", True),
+        ("for file in glob.glob('labels/*/*.txt'):\n    print(open(file).read())", False),
+        ("open(f'{folder()}/notes.txt', 'w').write('')", False),
+        ("open(f'logs/{now()}.txt', 'w').write('')", False),
+    ],
+)
+def test_a_verdict_says_that_the_script_may_rewrite_the_labels(project, training, step, may_rewrite):
+    write(project, "7 .5 .5 .2 .2")
+    imports = "import glob\nfrom pathlib import Path\nfrom ultralytics import YOLO"
+    result = project.check(project.write("train.py", f"{imports}\n{step}\n{training}\n"))
+
+    assert result.outcome == ("silent-error", [7])
+    assert ("the script leaves the label files as they are now" in result.json["assumes"]) == may_rewrite

@@ -62,6 +62,19 @@ impl Write {
         self.path.file_name() == path.file_name() && (plain(&self.path) == plain(path) || paths::same(&self.path, path))
     }
 
+    /// Whether it may be one of a folder's files with this suffix. Its path may be a pattern, or partly unknown.
+    pub fn may_be_in(&self, folder: &Path, suffix: &str) -> bool {
+        let (name, whole) = (paths::name(&self.path), self.path.to_string_lossy());
+        if ![suffix, UNKNOWN_WORD, "*"].iter().any(|end| name.ends_with(end)) {
+            return false;
+        }
+
+        let is_many = name.contains(UNKNOWN_WORD) || name.contains('*');
+        let may_lead_there =
+            whole.starts_with(UNKNOWN_WORD) || self.path.iter().any(|part| Some(part) == folder.file_name());
+        (is_many && may_lead_there) || paths::absolute(&self.path).starts_with(paths::absolute(folder))
+    }
+
     /// The file as YAML or JSON. It is unknown if the contents are.
     pub fn parsed(&self) -> Result<Node, Problem> {
         let origin = &self.contents.origin;

@@ -19,6 +19,8 @@ const LEADING_ARGUMENTS: usize = 3;
 pub enum LaunchSign {
     /// A command that starts training in place of a script. If no other framework lists it, it names this one.
     Program(&'static str),
+    /// How many of a program's first arguments are required, and so are never options.
+    Operands(&'static str, usize),
     /// A shell script that the framework models, so the commands inside it are not looked at.
     Script(&'static str),
     /// The key of a `KEY=PATH` word, which comes before any flag.
@@ -161,8 +163,14 @@ impl Launch {
     }
 
     /// Whether an unknown word stands where an option could, and not as the value of one.
-    pub fn has_unknown_option(&self) -> bool {
-        self.args.windows(2).any(|pair| pair[1] == UNKNOWN_WORD && (!pair[0].starts_with('-') || pair[0].contains('=')))
+    pub fn has_unknown_option(&self, catalogue: &Catalogue) -> bool {
+        let operands = catalogue.launch_signs.iter().find_map(|sign| match sign {
+            LaunchSign::Operands(program, count) if self.is_program(program) => Some(*count),
+            _ => None,
+        });
+
+        let mut pairs = self.args.windows(2).skip(operands.unwrap_or(0).saturating_sub(1));
+        pairs.any(|pair| pair[1] == UNKNOWN_WORD && (!pair[0].starts_with('-') || pair[0].contains('=')))
     }
 
     /// The variables that it sets.

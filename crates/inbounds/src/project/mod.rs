@@ -34,7 +34,7 @@ pub use self::overrides::Override;
 use self::request::Request;
 pub use self::splits::{is_split_name, named_split, split_of};
 pub use self::target::Target;
-pub use self::trainings::{describe_training, unfollowed_write};
+pub use self::trainings::{assume_labels_stay, describe_training, unfollowed_write};
 use crate::config::includes::Chain;
 use crate::config::rewrites;
 use crate::finding::Finding;
@@ -61,7 +61,7 @@ pub struct Project<'a> {
     folders_below: OnceCell<Vec<PathBuf>>,
     relocations: RefCell<Vec<Relocation>>,
     /// Whether `launch` is a command inside the script or the notebook that the user named.
-    is_inner_launch: bool,
+    pub is_inner_launch: bool,
     /// Whether it is described only to learn which labels it leads to.
     pub is_trial: bool,
     modules: Rc<Modules>,

@@ -151,7 +151,7 @@ impl Project<'_> {
     /// Makes one of the inner launches the launch line.
     pub fn enter(&mut self, launch: Launch) -> Described {
         let script = launch.script.clone().unwrap_or_default();
-        if launch.folder.contains(UNKNOWN_WORD) || launch.has_unknown_option() {
+        if launch.folder.contains(UNKNOWN_WORD) || launch.has_unknown_option(self.catalogue) {
             let message = format!("the folder or the arguments of {script} are not known without running the script");
             return Err(Finding::unresolved(message, "give the line as it is run: inbounds check -- COMMAND").into());
         }

@@ -3,8 +3,11 @@
 use super::Described;
 use crate::config::rewrites::{self, Write};
 use crate::finding::Finding;
-use crate::plan::Plan;
+use crate::plan::{Files, Pairing, Plan};
 use crate::util::paths;
+
+/// Those of the label files that a script edits as text.
+const TEXT_SUFFIXES: [&str; 2] = [".txt", ".xml"];
 
 /// `writes` are those that come before it. What stops it becomes a fault, so that the later ones are still judged.
 pub fn describe_training(plan: &mut Plan, writes: &[Write], describe: impl FnOnce(&mut Plan) -> Described) {
@@ -34,12 +37,22 @@ pub fn unfollowed_write(write: &Write) -> Finding {
 }
 
 /// Labels are only ever read from the disk.
-fn assume_labels_stay(writes: &[Write], plan: &mut Plan) {
+pub fn assume_labels_stay(writes: &[Write], plan: &mut Plan) {
     let mut clauses = Vec::new();
     for path in plan.sources.iter().map(|source| source.files.path()) {
         if path.is_file() && writes.iter().any(|write| write.is_at(path)) {
             clauses.push(format!("the script writes {} as it is now", paths::shown(path)));
         }
     }
+    if plan.sources.iter().any(|source| may_rewrite_texts(writes, &source.files)) {
+        clauses.push("the script leaves the label files as they are now".to_owned());
+    }
     clauses.into_iter().for_each(|clause| plan.assume(clause));
+}
+
+fn may_rewrite_texts(writes: &[Write], files: &Files) -> bool {
+    let (Files::Each(walk) | Files::Paired(Pairing { labels: walk, .. })) = files else { return false };
+
+    let mut suffixes = walk.suffixes.iter().filter(|suffix| TEXT_SUFFIXES.contains(&suffix.as_str()));
+    suffixes.any(|suffix| writes.iter().any(|write| write.may_be_in(&walk.folder, suffix)))
 }

@@ -10,6 +10,7 @@ use crate::frameworks::{self, Framework, Subject};
 use crate::plan::Plan;
 use crate::project::launch::LaunchSign;
 use crate::project::request::Request;
+use crate::project::search::{self, sniff::Hints};
 use crate::project::{CHECK_ALONE, Described, Project, Target, settings_file};
 use crate::util::{limits, paths};
 
@@ -23,7 +24,7 @@ type Choice = Option<&'static Framework>;
 /// Aims the project at what is to be checked, and gives its framework.
 pub fn choose(project: &mut Project, plan: &mut Plan) -> Described<Choice> {
     let request = project.request;
-    let named = named_framework(request);
+    let named = named_framework(project);
 
     let Some(path) = named_path(project) else {
         if !request.launch.is_empty() && named.is_none() && !project.has_data() {
@@ -49,17 +50,18 @@ pub fn choose(project: &mut Project, plan: &mut Plan) -> Described<Choice> {
     }
     if CONFIG_EXTENSIONS.contains(&target.extension.as_str()) {
         set_config_aside(project, &target, &path)?;
+        return Ok(by_layout_of_data(project, plan));
     }
     Ok(None)
 }
 
 /// `--framework`, else the one framework whose program starts the launch line.
-fn named_framework(request: &Request) -> Choice {
-    if let Some(name) = &request.framework {
+fn named_framework(project: &Project) -> Choice {
+    if let Some(name) = &project.request.framework {
         return frameworks::named(name);
     }
 
-    let command = Path::new(request.launch.first()?);
+    let command = Path::new(project.launch.script.as_ref()?);
     let is_command = |sign: &LaunchSign| matches!(sign, LaunchSign::Program(name) if command.ends_with(name));
     let owners: Vec<_> = frameworks::ALL.iter().filter(|framework| framework.launch.iter().any(is_command)).collect();
     match owners[..] {
@@ -72,7 +74,7 @@ fn named_path(project: &Project) -> Option<PathBuf> {
     if let Some(path) = project.named_path() {
         // A program's own line says which of a folder's configs it trains with.
         let launched = project.launch.subject(project.catalogue).map(|subject| path.join(subject));
-        let is_chosen = |config: &PathBuf| named_framework(project.request).is_some() && config.is_file();
+        let is_chosen = |config: &PathBuf| named_framework(project).is_some() && config.is_file();
         return Some(launched.filter(is_chosen).unwrap_or_else(|| project.argument_or_model(path)));
     }
 
@@ -120,7 +122,7 @@ fn in_folder(project: &mut Project, folder: &Path, named: Choice, plan: &mut Pla
     let has_only_data = request.path.is_none() && project.has_data();
     let has_sizes = request.columns.iter().any(|column| column.size.is_some());
     if has_only_data && (request.num_classes.is_some() || request.checkpoint.is_some() || has_sizes) {
-        return Ok(named);
+        return Ok(named.or_else(|| by_layout_of_data(project, plan)));
     }
 
     let settings = folder.join(settings_file::NAME);
@@ -143,11 +145,12 @@ fn in_folder(project: &mut Project, folder: &Path, named: Choice, plan: &mut Pla
         return among(project, found, "config", plan);
     }
     if has_only_data {
-        return Ok(named.or_else(|| by_layout(project, folder, plan)));
+        return Ok(named.or_else(|| by_layout(project, folder, plan)).or_else(|| by_layout_of_data(project, plan)));
     }
 
+    // A program that a script starts names its dataset by itself.
     project.aim(folder);
-    if may_go_by_layout(project) {
+    if may_go_by_layout(project) && !(project.is_inner_launch && named.is_some()) {
         let below = datasets::below(project, folder, named);
         if !below.is_empty() {
             let framework = among(project, below, "dataset", plan)?;
@@ -188,6 +191,22 @@ fn by_layout(project: &Project, folder: &Path, plan: &mut Plan) -> Choice {
     }
 
     let framework = frameworks::recognised(&Target::new(folder, project.catalogue));
+    assume_layout(project, framework, plan);
+    framework
+}
+
+/// For `--data` that holds nothing but a folder for each class.
+fn by_layout_of_data(project: &Project, plan: &mut Plan) -> Choice {
+    let hints = Hints { kind: None, column: None, names: &[], dtype: project.request.dtype };
+    let layout = |path: &Path| {
+        let framework = frameworks::recognised(&Target::new(path, project.catalogue))?;
+        let is_layout = framework.subject == Subject::DataLayout && path.is_dir();
+        (is_layout && search::labels_in(path, &hints, &mut Plan::default()).is_err()).then_some(framework)
+    };
+
+    let data = project.data();
+    let layouts: Option<Vec<_>> = data.iter().map(|path| layout(path)).collect();
+    let framework = layouts?.pop().filter(|_| may_go_by_layout(project));
     assume_layout(project, framework, plan);
     framework
 }

@@ -21,13 +21,15 @@ impl Interpreter<'_> {
 
         // It may put anything in a file that it is handed open for writing, as `print` does.
         let handed = call.args.iter().chain(call.kwargs.values()).filter_map(Node::call);
-        let writable = handed.filter(|file| mode(file).contains(['w', 'x', 'a', '+']));
+        let writable = handed.filter(|file| is_writable(file));
         let mut changed: Vec<_> = writable.filter_map(|file| opened(file)).collect();
 
         if SAVING.contains(&name) {
             changed.extend(text(1, "f").or(text(1, "file")));
         } else if name.starts_with("fileinput.") && call.arg(1, "inplace").is_some() {
-            changed.extend(text(0, "files"));
+            changed.push(text(0, "files").unwrap_or(UNKNOWN_WORD));
+        } else if writes_unknown_file(call) {
+            changed.push(UNKNOWN_WORD);
         }
         for path in changed {
             self.write(path, Node::new(Value::Unknown, call.origin.clone()), false);
@@ -44,4 +46,14 @@ impl Interpreter<'_> {
         let contents = self.contents(source).unwrap_or_default();
         self.write(&copy, Node::new(contents.value, origin.clone()), false);
     }
+}
+
+fn is_writable(opening: &Call) -> bool {
+    mode(opening).contains(['w', 'x', 'a', '+'])
+}
+
+/// As a loop over `glob` does.
+fn writes_unknown_file(call: &Call) -> bool {
+    let opens_one = call.name == "open" && call.receiver.is_none() && opened(call).is_none();
+    (opens_one && is_writable(call)) || call.short_name() == "write_text"
 }

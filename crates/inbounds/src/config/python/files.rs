@@ -124,7 +124,7 @@ impl Interpreter<'_> {
         }
 
         self.spend(contents.partial_text().map_or(0, str::len) / 8);
-        if let Some(path) = self.located(path) {
+        if let Some(path) = self.located(path).or_else(|| (path == UNKNOWN_WORD).then(|| path.into())) {
             self.writes.push(Write { order: self.events.len(), path, contents });
         }
     }

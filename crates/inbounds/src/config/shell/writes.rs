@@ -2,7 +2,7 @@
 
 use super::Command;
 use crate::config::rewrites::Write;
-use crate::config::{Node, path_in};
+use crate::config::{Node, UNKNOWN_WORD, path_in};
 use crate::util::paths;
 
 /// What is copied or fetched counts as a write only if it is named so. Data is taken to be here already.
@@ -20,6 +20,7 @@ impl Command {
         let operands = self.operands();
         match self.words[0].as_str() {
             "sed" | "perl" | "yq" if self.edits_in_place() => files.extend(operands.iter().skip(1)),
+            "find" | "xargs" if self.starts_editor() => files.push(UNKNOWN_WORD),
             "tee" => files.extend(operands),
             "wget" | "curl" | "gdown" => files.extend(self.output().filter(|file| is_config(file))),
             _ => {}
@@ -58,6 +59,10 @@ impl Command {
     fn edits_in_place(&self) -> bool {
         let is_cluster = |word: &str| word.starts_with('-') && !word.starts_with("--") && word.contains('i');
         self.words.iter().any(|word| is_cluster(word) || word.starts_with("--in"))
+    }
+
+    fn starts_editor(&self) -> bool {
+        self.words.iter().any(|word| word == "sed" || word == "perl") && self.edits_in_place()
     }
 
     fn output(&self) -> Option<&str> {

@@ -21,7 +21,7 @@ use crate::config::python::Script;
 use crate::finding::Finding;
 use crate::plan::*;
 use crate::project::checkpoint::Head;
-use crate::project::{Described, Project, Target, describe_training, split_of};
+use crate::project::{Described, Project, Target, assume_labels_stay, describe_training, split_of};
 
 pub const FRAMEWORK: Framework = Framework {
     name: "torchvision",
@@ -84,7 +84,11 @@ fn describe(project: &Project, plan: &mut Plan) -> Described {
         }
 
         seen.push((built, made.clone()));
-        describe_training(plan, &[], |plan| describe_model(project, Some(script), Some(built), made, plan));
+        describe_training(plan, &[], |plan| {
+            describe_model(project, Some(script), Some(built), made, plan)?;
+            assume_labels_stay(script.writes_before(built.builder), plan);
+            Ok(())
+        });
     }
     Ok(())
 }

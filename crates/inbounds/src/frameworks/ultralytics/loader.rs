@@ -62,8 +62,8 @@ impl Scan {
 
     /// Whether every id becomes 0 before it is held against anything.
     fn merges_ids(&self) -> bool {
-        self.single_class
-            && (self.release == Release::V5 || self.release.is_at_least(release::SINGLE_CLASS_ALLOWS_ANY_ID))
+        let screens_ids = self.release.is_at_least(release::REJECTS_LARGE_IDS);
+        self.single_class && (!screens_ids || self.release.is_at_least(release::SINGLE_CLASS_ALLOWS_ANY_ID))
     }
 
     fn screening(&self, count: ClassCount) -> Screening {
@@ -78,6 +78,9 @@ impl Scan {
         if self.release == Release::V5 {
             let refused = crash("train.py stops at the start with \"Label class exceeds nc\"");
             return unscreened(limit.zone(size..=i64::MAX, refused));
+        }
+        if !self.release.is_at_least(release::REJECTS_LARGE_IDS) {
+            return unscreened(limit.zone(size..=i64::MAX, in_assigner("this release's scan lets it through")));
         }
         if self.cache == Cache::BypassesScan {
             return unscreened(

@@ -23,7 +23,7 @@ use crate::finding::{Finding, Place};
 use crate::plan::{Outcome, Plan, crash};
 use crate::project::checkpoint::Head;
 use crate::project::launch::{LaunchSign, Names};
-use crate::project::{CHECK_ALONE, Described, Project, Target, describe_training, misfit};
+use crate::project::{CHECK_ALONE, Described, Project, Target, assume_labels_stay, describe_training, misfit};
 use crate::util::paths;
 
 pub const FRAMEWORK: Framework = Framework {
@@ -95,7 +95,11 @@ fn describe(project: &Project, plan: &mut Plan) -> Described {
     let script = runs::script(project, plan)?;
     for run in runs::all(project, script.as_ref())? {
         // A run reads what the script has written by itself, since only a few keys of it need to be known.
-        describe_training(plan, &[], |plan| describe_run(project, &run, plan));
+        describe_training(plan, &[], |plan| {
+            describe_run(project, &run, plan)?;
+            assume_labels_stay(run.writes(), plan);
+            Ok(())
+        });
     }
     Ok(())
 }

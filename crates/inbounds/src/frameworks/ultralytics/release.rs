@@ -6,6 +6,7 @@ use crate::project::Project;
 use crate::project::installed::{self, Version};
 
 // Each is the earliest release seen to behave so, among releases sampled about ten to forty apart.
+pub const REJECTS_LARGE_IDS: Version = [8, 0, 32];
 pub const REJECTS_ID_AT_SIZE: Version = [8, 3, 70];
 pub const SINGLE_CLASS_ALLOWS_ANY_ID: Version = [8, 3, 100];
 pub const TOLERATES_ONE_PERCENT: Version = [8, 3, 170];

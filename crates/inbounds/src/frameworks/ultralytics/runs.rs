@@ -216,6 +216,11 @@ impl<'a> Run<'a> {
         folders.find(|folder| paths::relative(&folder.join(&data)) == file)
     }
 
+    /// Those that the script makes before this training.
+    pub fn writes(&self) -> &'a [Write] {
+        self.started.map_or(&[], |(script, call)| script.writes_before(call))
+    }
+
     fn written(&self, file: &Path) -> Option<&'a Write> {
         let (script, call) = self.started?;
         script.written(file, call)
