@@ -275,3 +275,12 @@ def test_a_notebook_is_read_as_a_script_is(project):
 
     result = project.check(project.write("train.ipynb", {"nbformat": 4, "cells": cells}))
     assert result.outcome == ("crash", [3])
+
+
+def test_a_column_that_takes_the_place_of_the_stored_labels_is_unknown(project):
+    assert check(project, WITH_PANDAS.format("df['label'] = [5] * 3"), [0, 1, 2]).verdict == "unknown"
+
+
+def test_a_label_that_a_filter_may_drop_is_handed_over(project):
+    assert check(project, WITH_PANDAS.format("df = df[df.label < 3]"), [0, 1, 3]).verdict == "unknown"
+    assert "inbounds rehearse -- python train.py" in project.run("check", "train.py").stdout

@@ -67,6 +67,46 @@ def test_a_last_layer_that_may_be_replaced_is_unknown(project):
     assert project.check(script).verdict == "unknown"
 
 
+@pytest.mark.parametrize(
+    ("step", "verdict"),
+    [
+        ("labels = labels.to('cuda').long()", "clean"),
+        ("labels = labels[torch.randperm(8)]", "clean"),
+        ("images = images * 2 - 1", "clean"),
+        ("labels -= 1", "unknown"),
+        ("labels = (labels > 0).long().cuda()", "unknown"),
+        ("labels = torch.clamp(labels, 0, 1)", "unknown"),
+        ("labels = torch.tensor([0, 0, 5])[labels]", "unknown"),
+        ("labels[labels == 2] = 7", "unknown"),
+    ],
+)
+def test_labels_that_the_loop_changes_are_unknown(project, step, verdict):
+    folders(project)
+    script = classifier(project, "model = models.resnet18(num_classes=3)")
+    project.write(script, project.read(script).replace("criterion(model", f"{step}\n        criterion(model"))
+
+    assert project.check(script).verdict == verdict
+
+
+@pytest.mark.parametrize(("width", "verdict", "assumed"), [(2, "crash", 1), (3, "clean", 0)])
+def test_a_subset_may_leave_out_the_folder_that_does_not_fit(project, width, verdict, assumed):
+    folders(project)
+    subset = "sets['train'] = torch.utils.data.Subset(sets['train'], chosen())"
+    result = project.check(classifier(project, f"{subset}\nmodel = models.resnet18(num_classes={width})"))
+
+    assert (result.verdict, len(result.json["assumes"])) == (verdict, assumed)
+
+
+@pytest.mark.parametrize("script", [[], ["own.py"]])
+def test_data_may_name_class_folders_that_own_code_reads(project, script):
+    for name in "abc":
+        project.image(f"pets/{name}/0.jpg")
+    project.write("own.py", "loss.backward()\n")
+    result = project.check(*script, "--data", "pets", "--num-classes", 2)
+
+    assert (result.outcome, result.json["assumes"]) == (("crash", [2]), ["your loader makes a class of each folder"])
+
+
 def test_data_names_the_folder_that_a_script_downloads(project):
     folders(project, "here")
     folders(project, "other")

@@ -3,8 +3,9 @@
 use std::path::{Path, PathBuf};
 
 use crate::finding::basic_rules::UNRESOLVED_SETTING;
-use crate::finding::{Effect, Report};
+use crate::finding::{Effect, Finding, Report};
 use crate::project::request::Request;
+use crate::rules::label_out_of_range;
 use crate::storage::{input, list};
 use crate::util::{paths, words};
 
@@ -18,8 +19,12 @@ const USUAL_NAMES: [&str; 2] = ["train", "main"];
 
 /// Only for a verdict that is `unknown` for want of understanding code, and not because a file is unreadable.
 pub fn offer(report: &Report, request: &Request) -> Option<String> {
-    let is_unresolved = report.findings.iter().any(|finding| *finding.rule == UNRESOLVED_SETTING);
-    if report.worst() != Effect::Unknown || !is_unresolved {
+    // A label that does not fit is `unknown` where the script may drop or change it.
+    let depends_on_code = |finding: &Finding| {
+        *finding.rule == UNRESOLVED_SETTING
+            || (*finding.rule == label_out_of_range::RULE && finding.effect == Effect::Unknown)
+    };
+    if report.worst() != Effect::Unknown || !report.findings.iter().any(depends_on_code) {
         return None;
     }
 

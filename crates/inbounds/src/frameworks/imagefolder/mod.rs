@@ -2,6 +2,7 @@
 
 mod datasets;
 mod library;
+mod targets;
 mod trainings;
 
 use std::path::{Path, PathBuf};
@@ -78,6 +79,12 @@ fn describe(project: &Project, plan: &mut Plan) -> Described {
 
 fn describe_script(project: &Project, script: &Script, plan: &mut Plan) -> Described {
     let datasets = datasets::all(project, script, plan)?;
+    // The first reading has said all that there is to note.
+    let traced = project.traced_script(&script.files[0], &mut Plan::default())?;
+    if let Some(finding) = targets::changed(&traced) {
+        return Err(finding.into());
+    }
+
     let trainings = trainings::all(script, &datasets);
     plan.faults.extend(trainings::refused_models(script));
 
@@ -106,10 +113,20 @@ fn describe_script(project: &Project, script: &Script, plan: &mut Plan) -> Descr
 
         let count = class_count(project, training.width.as_ref(), None, plan);
         plan.faults.extend(count.as_ref().and_then(|count| training.refused_weights(count)));
+        if count.as_ref().is_some_and(|count| subset_may_fit(script, &current, count)) {
+            plan.assume("the script's Subset keeps images of every folder");
+        }
+
         let field = add_field(count, plan);
         add_sources(&current, field, plan);
     }
     Ok(())
+}
+
+/// Whether there are more folders than outputs, in a script that trains on only some of the images.
+fn subset_may_fit(script: &Script, datasets: &[&Dataset], head: &ClassCount) -> bool {
+    let mut classes = datasets.iter().filter_map(|dataset| dataset.classes());
+    script.calls().any(|call| call.short_name() == "Subset") && classes.any(|names| names.len() as i64 > head.size)
 }
 
 fn splits_of(dataset: &Dataset) -> Vec<&'static str> {

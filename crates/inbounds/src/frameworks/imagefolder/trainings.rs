@@ -27,10 +27,9 @@ pub struct Training<'a> {
 pub fn all<'a>(script: &'a Script, datasets: &[Dataset]) -> Vec<Training<'a>> {
     let mut trainings: Vec<Training> = Vec::new();
     for call in script.calls() {
-        let loss = call.receiver.as_ref().filter(|_| call.name.is_empty()).unwrap_or(call);
         let networks = Networks { script, events: script.before(call) };
 
-        if is_class_loss(loss)
+        if let Some(loss) = class_loss(call)
             && let Some(width) = call.arg(0, "input").and_then(|result| networks.width_of_result(result))
         {
             let width = counted(width, datasets);
@@ -65,6 +64,12 @@ fn binary(script: &Script, datasets: &[Dataset]) -> Option<Node> {
 
 fn is_repeated(a: &Node, b: &Node) -> bool {
     a.origin == b.origin && a.int() == b.int()
+}
+
+/// If a call computes such a loss, the call that made the loss, or else itself.
+pub fn class_loss(call: &Arc<Call>) -> Option<&Call> {
+    let loss = call.receiver.as_ref().filter(|_| call.name.is_empty()).unwrap_or(call);
+    is_class_loss(loss).then_some(loss)
 }
 
 fn is_class_loss(call: &Call) -> bool {

@@ -44,7 +44,8 @@ pub const ADD: &str = "<add>";
 pub const SUBTRACT: &str = "<subtract>";
 /// A comparison, or several joined by `and`, `or` or `not`.
 pub const TEST: &str = "<test>";
-const OPERATION: &str = "<operation>";
+/// Any other operator.
+pub const OPERATION: &str = "<operation>";
 /// The attribute that is assigned what an object's `__getitem__` returns.
 pub const SAMPLE: &str = "<sample>";
 

@@ -176,6 +176,7 @@ impl Follower<'_> {
             {
                 Labels::Constants(values.clone())
             }
+            Kind::Other if replaces_labels(&training.train) => Labels::Computed(place),
             Kind::Other if job.handling != Handling::Assumed => {
                 job.handling = Handling::Unfollowed;
                 Labels::Stored
@@ -216,6 +217,12 @@ fn labels_in(batch: &Flow) -> Flow {
         None if table.has_stored => batch.with(Kind::Column(LabelColumn::default())),
         None => batch.with(Kind::Other),
     }
+}
+
+/// Whether a table from a file has been given labels of the script's own.
+fn replaces_labels(rows: &Flow) -> bool {
+    let Kind::Table(table) = &rows.kind else { return false };
+    table.has_stored && LABELS.iter().any(|name| table.own.contains_key(*name))
 }
 
 fn label_column(column: &LabelColumn, rows: &Rows, training: &Training, loss: Option<&Arc<Call>>) -> LabelColumn {
