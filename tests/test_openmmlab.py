@@ -91,6 +91,24 @@ def test_masks_against_every_head(project, pixels, options, outcome):
     assert project.check(project.write("run.py", SEGMENTOR), *args).outcome == outcome
 
 
+def test_the_photos_of_a_dataset_that_is_named_for_its_masks_are_not_masks(project):
+    project.image("Melon_Masks/img_dir/train/a.png", [[[9, 8, 7]]])
+    project.image("Melon_Masks/ann_dir/train/a.png", [[0, 1]])
+    config = project.write("run.py", SEGMENTOR)
+    result = project.check(config, "--set", "train_dataloader.dataset.type=Melons", "--data", "Melon_Masks")
+    assert result.verdict == "clean"
+
+
+def test_the_copies_that_mmengine_leaves_in_any_folder_are_passed_over(project):
+    project.image("i/a.jpg")
+    project.image("m/a.png", [[0, 1]])
+    project.write("run.py", SEGMENTOR)
+    for copy in ["exp/run.py", "exp/20240101_120000/vis_data/config.py"]:
+        project.write(copy, project.read("run.py") + "\nwork_dir = 'exp'\n")
+    result = project.check()
+    assert (result.verdict, "configs" in result.json) == ("clean", False)
+
+
 def segmentor(project, head, pixels):
     project.image("i/a.jpg")
     project.image("m/a.png", pixels)

@@ -147,7 +147,15 @@ fn is_a_runs_copy(candidate: &Candidate, root: &Path) -> bool {
     let is_saved_arguments = SAVED_ARGUMENTS.contains(&paths::name(path).as_str()) && candidate.target.has("save_dir");
     is_saved_arguments
         || folders.any(is_left_by_a_run)
+        || is_dumped_by_mmengine(candidate)
         || (!is_code && glance(&paths::folder_of(path)).0.iter().any(is_run_file))
+}
+
+/// mmengine puts the whole config in the run's folder, beside a folder of logs for each start.
+fn is_dumped_by_mmengine(candidate: &Candidate) -> bool {
+    let has_logs =
+        || glance(&paths::folder_of(&candidate.target.path)).1.iter().any(|start| start.join("vis_data").is_dir());
+    candidate.target.mentions("py", &["\nwork_dir = "]) && has_logs()
 }
 
 /// Describes each, without reading its labels.

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use crate::plan::{Plan, Source};
 use crate::project::request::LabelKind;
-use crate::project::search::sniff::{glance, is_mask_name, kind_of_file};
+use crate::project::search::sniff::{glance, is_image_name, is_mask_name, kind_of_file};
 use crate::project::{Project, is_split_name, split_of};
 use crate::storage::list;
 use crate::util::paths;
@@ -64,7 +64,10 @@ pub fn label_folders(project: &Project, plan: &Plan) -> Vec<PathBuf> {
             continue;
         }
 
-        let inside = if is_mask_name(&path) { Vec::new() } else { named_for_labels(&path, SEARCH_DEPTH) };
+        // A whole dataset may be named for its masks too.
+        let holds_images = glance(&path).1.iter().any(|inner| is_image_name(inner));
+        let is_labels = is_mask_name(&path) && !holds_images;
+        let inside = if is_labels { Vec::new() } else { named_for_labels(&path, SEARCH_DEPTH) };
         if inside.is_empty() {
             given.push(path);
         }

@@ -35,7 +35,7 @@ const SUBJECT_BEFORE: [&str; 6] = ["face", "with", "without", "no", "wearing", "
 const SUBJECT_AFTER: [&str; 9] =
     ["dataset", "detection", "detector", "classification", "recognition", "rcnn", "project", "master", "main"];
 /// Folders that trainers fill with copies of configs, and with predictions that look like labels.
-const RUN_FOLDERS: [&str; 6] = ["runs", "work_dirs", "wandb", "mlruns", "lightning_logs", "checkpoints"];
+const RUN_FOLDERS: [&str; 7] = ["runs", "work_dirs", "vis_data", "wandb", "mlruns", "lightning_logs", "checkpoints"];
 
 /// Where projects keep pictures that nobody trains on.
 const ILLUSTRATIONS: [&str; 19] = [
