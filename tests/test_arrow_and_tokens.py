@@ -168,3 +168,45 @@ def test_weights_are_not_taken_for_ids(project):
     project.write("run/train.csv", "label\n0\n1\n")
     assert project.check("run", "--num-classes", 2).verdict == "clean"
     assert "torch.save" in project.check("run/pytorch_model.bin", "--num-classes", 2).text
+
+
+def test_every_shard_beside_a_token_file_is_read_or_named(project):
+    project.write("data/web_train_1.bin", llm_c_file(skewed(50_256, "u2")))
+    project.write("data/offsets.bin", np.arange(0, 900_000, 90, "u4").tobytes())
+    result = project.check("data", "--num-classes", 50_257)
+    assert result.verdict == "clean" and "saw no labels in data/offsets.bin" in result.text
+
+    project.write("data/web_train_2.bin", b"")
+    assert "web_train_2.bin: it is empty" in project.check("data", "--num-classes", 50_257).text
+
+    project.write("data/extra_1.bin", llm_c_file(skewed(50_257, "u2")))
+    assert project.check("data", "--num-classes", 50_257).outcome == ("crash", [50_257])
+
+
+def test_rare_tokens_are_neither_warned_of_nor_called_strays(project):
+    project.write("train.bin", np.r_[skewed(63, "u2", 50_000), 64].astype("u2").tobytes())
+    assert project.check("train.bin", "--num-classes", 100).findings == []
+
+    finding = project.check("train.bin", "--num-classes", 64).only("label-out-of-range")
+    assert finding["message"] == "token id 64 does not fit a vocabulary of 64 tokens"
+    assert finding["diagnosis"] == "id-beyond-table" and "65" in finding["help"]
+
+
+def test_ids_beside_the_labels_are_said_to_be_unread(project):
+    project.write("train.jsonl", '{"input_ids": [101, 9000], "labels": [0, 1]}\n')
+    result = project.check("train.jsonl", "--num-classes", 2)
+    assert result.verdict == "clean" and 'the ids in "input_ids" fit your vocabulary' in result.json["assumes"]
+    assert "--column input_ids=" in result.text
+
+
+@pytest.mark.parametrize(
+    "rows, verdict",
+    [
+        ("5962 22307 25 198 8421 356 5120\n", "unknown"),
+        ("101 7 25 198 84 356 51 102\n", "unknown"),
+        ("1 120 33 40 50\n", "silent-error"),
+        ("1 120 33 40 50 90 70\n", "silent-error"),
+    ],
+)
+def test_lines_of_token_ids_are_not_boxes_in_pixels(project, rows, verdict):
+    assert project.check(project.write("rows.txt", rows * 2), "--num-classes", 50_257).verdict == verdict

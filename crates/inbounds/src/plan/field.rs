@@ -13,6 +13,8 @@ pub struct Field {
     /// What one value is called: "class id", "token id".
     pub noun: String,
     pub is_class: bool,
+    /// Whether its classes are tokens, of which most are rare and many unused.
+    pub is_vocabulary: bool,
     /// Whether healthy data may have none of these values.
     pub may_be_absent: bool,
     pub limits: Vec<Limit>,

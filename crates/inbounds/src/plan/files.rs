@@ -133,4 +133,12 @@ impl Files {
             Self::Each(walk) | Self::Paired(Pairing { labels: walk, .. }) => &walk.folder,
         }
     }
+
+    /// The file whose type and columns stand for the rest.
+    pub fn first(&self) -> Option<PathBuf> {
+        match self {
+            Self::Each(walk) => walk.names().0.first().map(|name| walk.folder.join(name)),
+            other => Some(other.path().to_owned()),
+        }
+    }
 }

@@ -112,7 +112,7 @@ impl<'a> Evidence<'a> {
         let is_whole = |view: &&View| view.is_complete() && view.tally.elided() == 0;
 
         let mut feeds = self.by_field();
-        feeds.retain(|feed| feed.field.is_class && feed.views.iter().all(is_whole));
+        feeds.retain(|feed| feed.field.is_class && !feed.field.is_vocabulary && feed.views.iter().all(is_whole));
         feeds
     }
 }

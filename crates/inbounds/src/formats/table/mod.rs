@@ -17,6 +17,7 @@ use crate::plan::{ARROW_SUFFIXES, PARQUET_SUFFIXES};
 use crate::util::words::{listed, quoted};
 use crate::util::{parallel, paths};
 
+pub const TOKEN_NAMES: [&str; 3] = ["input_ids", "decoder_input_ids", "token_ids"];
 /// Names that a label column usually has, the likeliest first.
 pub const LABEL_NAMES: [&str; 16] = [
     "label",
@@ -195,6 +196,10 @@ fn find_all(path: &Path, names: &[String], wanted: &[&str]) -> Result<Vec<usize>
 /// Every column that has a label's usual name, the one that `find` takes first.
 pub fn candidates(names: &[String]) -> Vec<&str> {
     LABEL_NAMES.iter().filter_map(|usual| Some(names[find(names, Some(usual))?].as_str())).collect()
+}
+
+pub fn token_column(names: &[String]) -> Option<&String> {
+    names.iter().find(|name| TOKEN_NAMES.contains(&name.as_str()))
 }
 
 fn no_column(path: &Path, names: &[String], wanted: Option<&str>) -> Problem {

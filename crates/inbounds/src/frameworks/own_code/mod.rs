@@ -2,6 +2,7 @@
 
 mod names;
 mod stated;
+mod tokens;
 
 use std::path::Path;
 
@@ -49,10 +50,12 @@ fn describe_field(project: &Project, columns: &[ChosenColumn], plan: &mut Plan) 
     }
     if let Some(first) = sources.first() {
         note_choice(first, plan);
+        tokens::note_unread_ids(first, plan);
     }
 
     let mut field = match columns {
         [column] if request.columns.len() > 1 || column.size.is_some() => field_of_column(project, column, plan),
+        _ if tokens::are_all_tokens(&sources) => tokens::field(project, plan),
         _ => Field::classes(project.class_count("the class count", None, None, plan).map(head)),
     };
 

@@ -52,10 +52,12 @@ enum Content {
 }
 
 pub fn candidates(folder: &Path, files: &[PathBuf], hints: &Hints) -> Vec<Candidate> {
+    let has_tokens = hints.kind.is_some() || files.iter().any(|file| is_token_file(file, hints));
+
     let documents = files.iter().filter_map(|file| match kind_of_file(file)? {
         LabelKind::Yolo => Some((file, LabelKind::Table)),
         kind @ (LabelKind::Coco | LabelKind::Table | LabelKind::Array) => Some((file, kind)),
-        LabelKind::Tokens if hints.kind.is_some() || is_token_file(file, hints) => Some((file, LabelKind::Tokens)),
+        LabelKind::Tokens if has_tokens => Some((file, LabelKind::Tokens)),
         LabelKind::Voc | LabelKind::Masks | LabelKind::Tokens => None,
     });
     let mut by_type = indexmap::IndexMap::<_, Vec<_>>::new();
@@ -121,6 +123,10 @@ fn holds_fractions(file: &Path) -> bool {
 
 /// Weights, point clouds and pictures are saved as `.bin` too.
 fn is_token_file(file: &Path, hints: &Hints) -> bool {
+    if paths::extension(file) != "bin" {
+        return false;
+    }
+
     let is_named_so = has_word(file, &["train", "val", "valid", "validation", "test", "tokens", "ids"])
         || file.with_extension("idx").is_file();
     is_named_so
@@ -146,6 +152,9 @@ fn content(file: &Path, kind: LabelKind, like: &[&PathBuf], hints: &Hints) -> Co
     let holds_labels = match kind {
         LabelKind::Table if is_split_file(file) || !is_side_file(file) => return table_content(file, hints),
         _ if is_side_file(file) => false,
+        LabelKind::Tokens if hints.kind.is_none() => {
+            is_token_file(file, hints) || tokens::layout(file, None).is_ok_and(|layout| !layout.is_guess)
+        }
         LabelKind::Array if paths::extension(file) == "npy" => {
             let is_alone = || !like.iter().any(|other| is_label_name(other)) && !is_image_name(&paths::folder_of(file));
             is_label_name(file) || (is_alone() && (hints.column.is_some() || !holds_fractions(file)))

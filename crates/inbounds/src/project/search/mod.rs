@@ -96,8 +96,8 @@ fn where_to_look(others: &[Candidate]) -> String {
             && let Ok(columns) = table::columns(path)
             && let [_, .., last] = &columns[..]
         {
-            let line =
-                command(["inbounds", "check", &paths::as_argument(&paths::shown(path)), &format!("--column={last}")]);
+            let column = format!("--column={}", table::token_column(&columns).unwrap_or(last));
+            let line = command(["inbounds", "check", &paths::as_argument(&paths::shown(path)), &column]);
             tables.push(format!(
                 "\n    {}  # it has {}",
                 printable(&line),
@@ -116,11 +116,7 @@ fn where_to_look(others: &[Candidate]) -> String {
 
 /// Says which type the ids of a flat token file are taken to have, if only their look tells it.
 pub fn assume_dtype(files: &Files, plan: &mut Plan) {
-    let first = match files {
-        Files::Each(walk) => walk.names().0.first().map(|name| walk.folder.join(name)),
-        other => Some(other.path().to_owned()),
-    };
-    if let Some(Ok(layout)) = first.map(|path| tokens::layout(&path, None))
+    if let Some(Ok(layout)) = files.first().map(|path| tokens::layout(&path, None))
         && layout.is_guess
     {
         plan.assume(format!("the ids are stored as {} (else give --dtype)", layout.dtype.name()));

@@ -19,6 +19,8 @@ const ARRAY_SUFFIXES: [&str; 2] = [".npy", ".npz"];
 static FRAME_START: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r#"^\s*\{\s*"[^"]*"\s*:\s*\{\s*"[0-9]+"\s*:"#).expect("the pattern is fixed"));
 const GLANCED: usize = 2_000;
+/// Above the class ids of any public detection dataset but the very largest.
+const LEAST_TOKEN_ID: i64 = 2_000;
 
 #[derive(Default)]
 pub struct Hints<'a> {
@@ -69,20 +71,8 @@ pub fn kind_of_file(path: &Path) -> Option<LabelKind> {
                 LabelKind::Table
             }
         }
-        "txt" => {
-            let head = head(path, 1 << 12);
-            let is_box = |line: &[u8]| {
-                words(line, 0, |byte| byte.is_ascii_whitespace())
-                    .filter(|(word, _)| Cell::parse(word).is_number())
-                    .count()
-                    >= 5
-            };
-            if head.trim_ascii().is_empty() || head.split(|byte| *byte == b'\n').take(3).any(is_box) {
-                LabelKind::Yolo
-            } else {
-                LabelKind::Table
-            }
-        }
+        "txt" if holds_boxes(&head(path, 1 << 12)) => LabelKind::Yolo,
+        "txt" => LabelKind::Table,
         _ if ends_with_any(path, &TABLE_SUFFIXES) || ends_with_any(path, &PACKED_SUFFIXES) => LabelKind::Table,
         "bin" => LabelKind::Tokens,
         _ if ends_with_any(path, &ARROW_SUFFIXES) => LabelKind::Table,
@@ -90,6 +80,23 @@ pub fn kind_of_file(path: &Path) -> Option<LabelKind> {
         _ if ends_with_any(path, &MASK_SUFFIXES) => LabelKind::Masks,
         _ => return None,
     })
+}
+
+/// An empty file is an image with no objects.
+fn holds_boxes(head: &[u8]) -> bool {
+    let numbers = |line| {
+        let cells = words(line, 0, |byte| byte.is_ascii_whitespace()).map(|(word, _)| Cell::parse(word));
+        cells.filter(Cell::is_number).collect::<Vec<_>>()
+    };
+    let rows: Vec<_> = head.split(|byte| *byte == b'\n').take(3).map(numbers).collect();
+
+    // Coordinates in pixels are whole numbers too, but they come in pairs, after a small class id.
+    let are_whole = rows.iter().flatten().all(|cell| matches!(cell, Cell::Int(_)));
+    let starts_high = rows.iter().any(|row| matches!(row.first(), Some(Cell::Int(LEAST_TOKEN_ID..))));
+    let has_unpaired = rows.iter().rev().skip(1).any(|row| row.len() > 6 && row.len() % 2 == 0);
+    let are_tokens = are_whole && (starts_high || has_unpaired);
+
+    head.trim_ascii().is_empty() || (rows.iter().any(|row| row.len() >= 5) && !are_tokens)
 }
 
 /// COCO's own keys may follow a long header. In JSON Lines and in pandas' layout, they would be columns.

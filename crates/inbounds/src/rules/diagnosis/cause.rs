@@ -161,7 +161,9 @@ fn in_the_numbering(observed: &Observed, lowest: i64, highest: i64) -> Cause {
     if observed.offset_splits.is_some() && highest == size && observed.declared.is_empty() && observed.named <= size {
         return Cause::OffsetSplits;
     }
-    if are_strays(observed) {
+    // In a table most ids are rare, so one that follows on from the rest is no stray.
+    let continues_a_table = observed.kind == Kind::Id && is_dense(observed, highest);
+    if are_strays(observed) && !continues_a_table {
         return Cause::Strays;
     }
     let keeps_background = is_zero_free || observed.classes().contains(&0);

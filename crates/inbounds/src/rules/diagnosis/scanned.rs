@@ -69,7 +69,7 @@ impl<'v, 'a> Numbering<'v, 'a> {
         match self.active[0].source.format {
             Format::Mask(_) => Kind::Mask,
             Format::Yolo(_) => Kind::YoloClass,
-            _ if self.field.is_class => Kind::Class,
+            _ if self.field.is_class && !self.field.is_vocabulary => Kind::Class,
             _ => Kind::Id,
         }
     }
