@@ -206,3 +206,36 @@ def test_a_head_may_be_sized_by_vocs_class_names(project):
 
     result = check(project, ending, register, "cfg.DATASETS.TEST = ()")
     assert (result.verdict, result.json["num_classes"]) == ("clean", 2)
+
+
+WRAPPED_LOADER = """
+from detectron2.config import get_cfg
+from detectron2.data import DatasetCatalog
+from detectron2.data.datasets import load_coco_json
+from detectron2.engine import DefaultTrainer
+
+def parts():
+    records = load_coco_json("train.json", "images", "parts")
+    for record in records:
+        {}
+    return records
+
+DatasetCatalog.register("parts", parts)
+cfg = get_cfg()
+cfg.DATASETS.TRAIN = ("parts",)
+cfg.MODEL.ROI_HEADS.NUM_CLASSES = 2
+DefaultTrainer(cfg).train()
+"""
+
+
+@pytest.mark.parametrize(
+    "edit, verdict",
+    [
+        ("record['file_name'] = moved(record)", "crash"),
+        ("record['annotations'] = [box for box in record['annotations'] if box['category_id'] < 2]", "unknown"),
+        ("for box in record['annotations']: box['category_id'] //= 2", "unknown"),
+    ],
+)
+def test_labels_that_are_changed_after_the_stock_loader_are_unknown(project, edit, verdict):
+    project.write("train.json", coco([1, 2, 3, 4]))
+    assert project.check(project.write("train.py", WRAPPED_LOADER.format(edit))).verdict == verdict

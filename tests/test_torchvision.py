@@ -97,6 +97,22 @@ def test_a_subset_may_leave_out_the_folder_that_does_not_fit(project, width, ver
     assert (result.verdict, len(result.json["assumes"])) == (verdict, assumed)
 
 
+def test_a_folder_that_the_loss_ignores_needs_no_output(project):
+    folders(project)
+    script = classifier(project, "model = models.resnet18(num_classes=2)")
+    project.write(script, project.read(script).replace("Loss()", "Loss(ignore_index=2)"))
+
+    assert project.check(script).verdict == "clean"
+
+
+def test_a_collate_function_is_assumed_to_leave_the_labels_alone(project):
+    folders(project)
+    script = classifier(project, "model = models.resnet18(num_classes=2)")
+    project.write(script, project.read(script).replace("sets['train'])", "sets['train'], collate_fn=merged)"))
+
+    assert project.check(script).json["assumes"] == ["your collate_fn passes the labels on"]
+
+
 @pytest.mark.parametrize("script", [[], ["own.py"]])
 def test_data_may_name_class_folders_that_own_code_reads(project, script):
     for name in "abc":

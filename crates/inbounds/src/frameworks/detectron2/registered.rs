@@ -4,15 +4,17 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use super::labels::{CocoLabels, Extensions, Labels};
+use crate::config::python::trace::{EACH, ITEM, STORE, UNPACK};
 use crate::config::python::{self, Script};
 use crate::config::{Call, Node};
-use crate::plan::{Step, crash};
+use crate::plan::{Plan, Step, crash};
 use crate::project::Project;
 use crate::project::request::LabelKind;
 use crate::project::search::sniff::kind_of_file;
 use crate::util::paths;
 
 const LOADING_FUNCTIONS: [&str; 3] = ["load_sem_seg", "load_coco_json", "load_voc_instances"];
+const LABEL_KEYS: [&str; 2] = ["category_id", "annotations"];
 
 /// The labels that a call registers under `name`, if it does and its arguments are known.
 pub fn by(project: &Project, call: &Call, name: &str) -> Option<Vec<Labels>> {
@@ -41,7 +43,8 @@ pub fn by(project: &Project, call: &Call, name: &str) -> Option<Vec<Labels>> {
             vec![Labels::voc(&path(1, "dirname")?, call.arg(2, "split")?.text()?, call.arg(4, "class_names"))]
         }
         ("register", "") if is_catalog_entry(call) => {
-            vec![loaded_by(project, call.arg(1, "func")?.call()?)?]
+            let loader = call.arg(1, "func")?.call().filter(|loader| !is_relabelled(project, loader))?;
+            vec![loaded_by(project, loader)?]
         }
         _ => return None,
     })
@@ -79,6 +82,28 @@ pub fn may_give(registered: &str, name: &str) -> bool {
 
 fn is_catalog_entry(call: &Call) -> bool {
     call.short_name() == "register" && call.name.contains("DatasetCatalog")
+}
+
+/// Whether the code around a loading function changes the labels in the records that it gives.
+fn is_relabelled(project: &Project, loader: &Call) -> bool {
+    let file = loader.origin.path().filter(|_| LOADING_FUNCTIONS.contains(&loader.short_name()));
+    let Some(script) = file.and_then(|file| project.traced_script(file, &mut Plan::default()).ok()) else {
+        return false;
+    };
+
+    let is_label = |key: &Node| key.text().is_some_and(|key| LABEL_KEYS.contains(&key));
+    let mut stores = script.calls().filter(|call| call.name == STORE && call.args.get(1).is_some_and(is_label));
+    stores.any(|store| whole_of(store).origin == loader.origin)
+}
+
+/// The call whose result holds the item that is worked on.
+fn whole_of(mut call: &Call) -> &Call {
+    while [STORE, ITEM, EACH, UNPACK, "enumerate"].contains(&call.name.as_str())
+        && let Some(container) = call.args.first().and_then(Node::call)
+    {
+        call = container;
+    }
+    call
 }
 
 /// The labels of a call to one of detectron2's loading functions.

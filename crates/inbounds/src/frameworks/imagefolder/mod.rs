@@ -15,7 +15,7 @@ use super::shared::class_folders;
 use super::shared::networks::IMAGENET_CLASSES;
 use super::{Framework, Subject};
 use crate::config::python::{SHELL, Script};
-use crate::config::{Call, Node};
+use crate::config::{Call, Node, Value};
 use crate::finding::{Finding, Place};
 use crate::plan::*;
 use crate::project::checkpoint::Head;
@@ -87,20 +87,7 @@ fn describe_script(project: &Project, script: &Script, plan: &mut Plan) -> Descr
 
     let trainings = trainings::all(script, &datasets);
     plan.faults.extend(trainings::refused_models(script));
-
-    let wraps = |call| script.class_of(call).is_some_and(|own| own.methods.iter().any(|name| name == "__getitem__"));
-    if script.calls().any(|call| wraps(call)) {
-        plan.assume("your dataset passes on the index that each folder gets");
-    }
-
-    let removes = |call: &&Arc<Call>| {
-        let program = if call.name == SHELL { call.args.first().and_then(Node::text) } else { Some(call.short_name()) };
-        program.is_some_and(|name| ["rm", "rmdir", "rmtree", "find", "mv", "move"].contains(&name))
-    };
-    let loaded_at = datasets.last().map_or(0, |dataset| dataset.call.order);
-    if script.calls().filter(removes).any(|call| call.order < loaded_at && call.receiver.is_none()) {
-        plan.assume("the script leaves the folders as they are now");
-    }
+    assume_of_own_code(script, &datasets, plan);
 
     // A model is taken to train on what was loaded since the one before it, or else on the same.
     let (mut current, mut since) = (Vec::new(), 0);
@@ -117,10 +104,32 @@ fn describe_script(project: &Project, script: &Script, plan: &mut Plan) -> Descr
             plan.assume("the script's Subset keeps images of every folder");
         }
 
-        let field = add_field(count, plan);
+        let field = add_field(count, training.ignored(), plan);
         add_sources(&current, field, plan);
     }
     Ok(())
+}
+
+/// States what is taken for granted of the code between the folders and the loss.
+fn assume_of_own_code(script: &Script, datasets: &[Dataset], plan: &mut Plan) {
+    let wraps = |call| script.class_of(call).is_some_and(|own| own.methods.iter().any(|name| name == "__getitem__"));
+    if script.calls().any(|call| wraps(call)) {
+        plan.assume("your dataset passes on the index that each folder gets");
+    }
+
+    let mut collates = script.calls().filter_map(|call| call.kwargs.get("collate_fn"));
+    if collates.any(|function| !matches!(function.value, Value::Null)) {
+        plan.assume("your collate_fn passes the labels on");
+    }
+
+    let removes = |call: &&Arc<Call>| {
+        let program = if call.name == SHELL { call.args.first().and_then(Node::text) } else { Some(call.short_name()) };
+        program.is_some_and(|name| ["rm", "rmdir", "rmtree", "find", "mv", "move"].contains(&name))
+    };
+    let loaded_at = datasets.last().map_or(0, |dataset| dataset.call.order);
+    if script.calls().filter(removes).any(|call| call.order < loaded_at && call.receiver.is_none()) {
+        plan.assume("the script leaves the folders as they are now");
+    }
 }
 
 /// Whether there are more folders than outputs, in a script that trains on only some of the images.
@@ -167,7 +176,7 @@ fn describe_folders(project: &Project, is_timms: bool, plan: &mut Plan) -> Descr
 
     let stock = project.launch.value(&["--model"]).filter(|model| is_timms && !model.contains('.'));
     let default = stock.map(|model| ClassCount::new(IMAGENET_CLASSES, Setting::flag(&format!("--model {model}"))));
-    let field = add_field(class_count(project, None, default, plan), plan);
+    let field = add_field(class_count(project, None, default, plan), None, plan);
 
     for root in project.target_folder().into_iter().map(Path::to_owned).chain(given_folders(project)) {
         let is_timms_root = library != Library::Torchvision && project.target.as_ref() == Some(&root);
@@ -213,9 +222,11 @@ fn class_count(
     project.class_count(key, width, launched.or(default), plan)
 }
 
-fn add_field(count: Option<ClassCount>, plan: &mut Plan) -> FieldId {
+fn add_field(count: Option<ClassCount>, ignored: Option<i64>, plan: &mut Plan) -> FieldId {
     let limit = count.map(|count| Limit::head(count, crash("the loss stops at the first image of this class")));
-    plan.add_field(Field { noun: "class index".to_owned(), ..Field::classes(limit) })
+    let mut field = Field { noun: "class index".to_owned(), ..Field::classes(limit) };
+    field.ignore(ignored.as_slice());
+    plan.add_field(field)
 }
 
 /// A path that is absent stays, so that the scan reports it.

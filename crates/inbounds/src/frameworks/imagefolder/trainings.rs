@@ -120,6 +120,11 @@ pub fn refused_models(script: &Script) -> Vec<Finding> {
 }
 
 impl Training<'_> {
+    /// The label that its loss is told to ignore.
+    pub fn ignored(&self) -> Option<i64> {
+        self.loss?.kwargs.get("ignore_index")?.int()
+    }
+
     /// The loss needs a weight for each output.
     pub fn refused_weights(&self, head: &ClassCount) -> Option<Finding> {
         let weights = self.loss?.kwargs.get("weight")?.call()?;
