@@ -446,6 +446,27 @@ def test_after_the_scripts_own_assert_the_rest_of_the_loader_is_searched(rehears
     assert any("searched only" in sentence for sentence in outcome.progress["assumes"])
 
 
+def test_a_dataset_that_fails_during_that_search_keeps_what_was_found(rehearse):
+    outcome = rehearse("""
+        import os
+        del os.environ["INBOUNDS_TEST_STRICT"]
+
+        class Damaged(Dataset):
+            __len__ = lambda self: 200
+            def __getitem__(self, i):
+                if i == 150:
+                    raise OSError("truncated image")
+                return torch.rand(4), 5 if i in (3, 120, 199) else i % 5
+
+        loader = DataLoader(Damaged(), 10)
+        for x, y in loader:
+            step(nn.Linear(4, 5).cuda(), x, y)
+            assert False, "metrics"
+    """)
+    assert sorted(sample["index"] for sample in outcome.faults[0]["samples"]) == [3, 120]
+    assert outcome.progress["error"]["type"] == "AssertionError" and outcome.coverage == [(150, 200, False)]
+
+
 @pytest.mark.parametrize(("labels", "named"), [("y", [3, 150]), ("y * 1", [3])])
 def test_a_fault_on_the_cpu_lists_the_rest_only_if_the_labels_reach_it_as_loaded(rehearse, labels, named):
     outcome = rehearse(f"""

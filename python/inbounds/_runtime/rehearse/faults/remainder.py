@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterator
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -12,6 +11,7 @@ from torch import Tensor
 
 from ...ops import Violation
 from ...samples.fields import leaves
+from ...swallowed import swallow
 from ..data.batch import Field
 from ..data.loader import Loader
 from ..tags import Form, Level, tag_of
@@ -66,8 +66,10 @@ class DirectCheck:
 def batches_of(loader: Loader) -> Iterator[Any]:
     """One more pass, from the start, for as long as the dataset gives batches."""
     loader.begin_again()
-    with suppress(Exception):
+    try:
         for batch in loader.built() or ():
             yield batch
             if loader.passes or loader.is_whole or loader.is_endless:
                 return
+    except Exception as error:
+        swallow(error, "read the rest of a loader")
