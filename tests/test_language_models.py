@@ -2,6 +2,7 @@
 
 import struct
 
+import numpy as np
 import pytest
 from language_models import BERT, GPT2, lines, model, words
 
@@ -93,6 +94,29 @@ def test_a_flat_file_of_ids_has_no_rows_to_be_too_long(project):
 
     project.write("train.bin", struct.pack("<21H", *range(21)))
     assert project.check("model", "--data", "train.bin", "--dtype", "uint16").outcome == ("crash", [20])
+
+
+def test_ids_may_lie_in_a_folder_of_arrays(project):
+    (project.root / "shards").mkdir()
+    np.save(project.root / "shards/0.npy", np.arange(40, dtype="u2") % 20)
+    assert project.check(model(project), "--data", "shards").verdict == "clean"
+
+    np.save(project.root / "shards/1.npy", np.arange(21, dtype="u2"))
+    assert project.check("model", "--data", "shards").outcome == ("crash", [20])
+
+
+@pytest.mark.parametrize(
+    "array, flags, verdict",
+    [
+        (np.ones((3, 16), "i8"), [], "clean"),
+        (np.ones((3, 17), "i8"), [], "unknown"),
+        (np.ones((3, 17), "i8"), ["--set", "max_length=16"], "clean"),
+        (np.ones((3, 16), "f4"), [], "unknown"),
+    ],
+)
+def test_an_arrays_rows_are_held_against_the_positions(project, array, flags, verdict):
+    np.save(project.root / "ids.npy", array)
+    assert project.check(model(project), "--data", "ids.npy", *flags).verdict == verdict
 
 
 @pytest.mark.parametrize(

@@ -230,3 +230,11 @@ def test_a_list_of_records_saved_as_json_lines(project):
 def test_labels_that_are_all_ignored_are_a_warning(project):
     result = project.check(project.image("masks/a.png", [[255]]), "--num-classes", 3, "--ignore-index", 255)
     assert (result.verdict, result.only("label-ignored")["values"]) == ("clean", [255])
+
+
+def test_a_table_that_only_lacks_a_flag_is_not_called_faulty_or_read(project):
+    project.write("rows.csv", "a,b,c\n1,2,3\n2,3,4\n")
+    text = project.run("check", "rows.csv", "--num-classes", 3).stdout
+
+    assert "name one with --column" in text
+    assert "correct the file" not in text and "took the column" not in text

@@ -78,6 +78,10 @@ fn finding(rule: &'static Rule, reported: &Reported, effect: Effect, group: &[Si
         if finding.count == 1 {
             finding.found = None;
         }
+        // The file is sound, and the cause already names the flag that reads it.
+        if first.detail.contains(" with --") {
+            return finding;
+        }
     }
 
     if effect > Effect::Warning

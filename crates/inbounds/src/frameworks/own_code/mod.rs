@@ -4,6 +4,7 @@ mod names;
 mod stated;
 mod tokens;
 
+use std::ops::ControlFlow;
 use std::path::Path;
 
 use super::shared::DEFAULT_IGNORE_INDEX;
@@ -172,6 +173,7 @@ fn chosen_column(path: &Path) -> Option<String> {
 
     let Some((read, others)) = candidates.split_first() else {
         let [_, .., last] = &columns[..] else { return None };
+        table::read(path, None, &mut |_| ControlFlow::Break(())).ok()?;
         return Some(format!("took the column {} for the labels", quoted(last)));
     };
     if others.is_empty() {

@@ -7,15 +7,16 @@ use super::{LABEL_COLUMNS, label_name};
 use crate::finding::Problem;
 use crate::formats::cell::Cell;
 use crate::formats::table::{self, Event};
-use crate::formats::texts;
+use crate::formats::{npy, texts};
 use crate::frameworks::transformers::job::{Columns, DataPath, Handling, Input, Length};
 use crate::frameworks::transformers::model::Model;
 use crate::plan::*;
 use crate::project::search;
+use crate::storage::input::open_regular;
 use crate::util::paths;
 
 /// In a folder, the first of these that any file has.
-const SUFFIXES: [&str; 8] = [".arrow", ".parquet", ".jsonl", ".bin", ".json", ".csv", ".tsv", ".txt"];
+const SUFFIXES: [&str; 9] = [".arrow", ".parquet", ".jsonl", ".bin", ".npy", ".json", ".csv", ".tsv", ".txt"];
 const MOST_FIELDS: usize = 64;
 const SAMPLED_ROWS: u64 = 5_000;
 
@@ -40,6 +41,8 @@ enum Form {
     Lines,
     /// Token ids end to end, from which a loader takes blocks.
     Flat(Option<Dtype>),
+    /// Token ids in a NumPy array, with the length of a row if it has rows.
+    Array(Option<u64>),
 }
 
 #[derive(Clone, Copy)]
@@ -70,14 +73,14 @@ impl Data {
         let mut inputs = inputs.as_ref().unwrap_or(&model.job.inputs).clone();
         let dtype = model.project.request.dtype;
 
-        let (form, columns) = if dtype.is_some() || paths::extension(&first) == "bin" {
-            if dtype.is_none() {
+        let (form, columns) = if let Some(form) = form_of_ids(&first, dtype)? {
+            if form == Form::Flat(None) {
                 search::assume_dtype(&files, plan);
             }
             for input in &mut inputs {
                 *input = Input::new(Columns::EachText, Length::Blocks(Box::new(input.length.clone())));
             }
-            (Form::Flat(dtype), vec!["input_ids".to_owned()])
+            (form, vec!["input_ids".to_owned()])
         } else if model.job.is_headerless {
             if table::columns(&first).is_ok_and(|header| !header.is_empty()) {
                 plan.trust(format!(
@@ -95,7 +98,12 @@ impl Data {
     }
 
     pub fn has_rows(&self) -> bool {
-        !matches!(self.form, Form::Flat(_))
+        !matches!(self.form, Form::Flat(_) | Form::Array(_))
+    }
+
+    /// The length of an array's rows, which a loader may or may not take whole.
+    pub fn width(&self) -> Option<u64> {
+        if let Form::Array(width) = self.form { width } else { None }
     }
 
     pub fn column(&self, name: &str) -> Option<DataColumn<'_>> {
@@ -144,6 +152,25 @@ fn shards(folder: &Path) -> Option<(Files, PathBuf)> {
     None
 }
 
+/// None for a file that holds more than token ids.
+fn form_of_ids(file: &Path, dtype: Option<Dtype>) -> Result<Option<Form>, Problem> {
+    let extension = paths::extension(file);
+    if dtype.is_some() || extension == "bin" {
+        return Ok(Some(Form::Flat(dtype)));
+    }
+    if extension != "npy" {
+        return Ok(None);
+    }
+
+    let array = npy::Array::parse(file, open_regular(file)?.0)?;
+    if array.element.kind == npy::Kind::Float {
+        return Err(Problem::new(file, "it holds floats, and so no token ids"));
+    }
+
+    let width = array.shape.last().filter(|_| array.shape.len() > 1);
+    Ok(Some(Form::Array(width.copied())))
+}
+
 /// A table may also be saved under `.txt`, and then has a header that names the labels.
 fn is_lines(file: &Path, model: &Model) -> bool {
     if paths::extension(file) != "txt" || !file.is_file() {
@@ -161,7 +188,7 @@ fn is_lines(file: &Path, model: &Model) -> bool {
 impl DataColumn<'_> {
     pub fn sample(self) -> Sample {
         let mut sample = Sample { text: self.data.form == Form::Lines, ..Sample::default() };
-        if matches!(self.data.form, Form::Lines | Form::Flat(_)) {
+        if self.data.form == Form::Lines || !self.data.has_rows() {
             return sample;
         }
 
@@ -201,6 +228,7 @@ impl DataColumn<'_> {
 
         let format = match self.data.form {
             Form::Flat(dtype) => Format::Tokens { dtype },
+            Form::Array(_) => Format::Array { name: None },
             _ => Format::Table(Column { name: Some(self.name.to_owned()), measure, names, strict }),
         };
         Source::new(self.data.split, field, self.data.files.clone(), format).with_loss()

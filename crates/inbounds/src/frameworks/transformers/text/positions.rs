@@ -176,9 +176,7 @@ impl<'a> Table<'a> {
         }
 
         match &feed.content {
-            Content::Ids(_) if !feed.data.has_rows() => {
-                plan.trust(format!("no block has more than {} tokens", self.size()))
-            }
+            Content::Ids(_) if !feed.data.has_rows() => self.add_blocks(feed, plan),
             Content::Ids(column) => {
                 let field = self.field(self.beyond(), &bound, plan);
                 plan.sources.push(column.source(field, Measure::LastPosition { padding: self.table.padding }));
@@ -186,6 +184,16 @@ impl<'a> Table<'a> {
             Content::Text(columns) => self.add_text(feed, columns, &bound, plan),
             Content::Unknown => self.unmeasured(feed, "the text that is tokenised was not found", &bound, plan),
         }
+    }
+
+    fn add_blocks(&self, feed: &Feed, plan: &mut Plan) {
+        let Some(width) = feed.data.width().filter(|width| *width as i64 > self.size()) else {
+            return plan.trust(format!("no block has more than {} tokens", self.size()));
+        };
+
+        let message = format!("the rows of {width} ids are longer than {}", self.limit().holder);
+        let finding = Finding::unresolved(message, TELL_LENGTH);
+        add_once(finding.at([Place::file(&feed.data.first)]), plan);
     }
 
     fn add_text(&mut self, feed: &Feed, columns: &[String], bound: &Bound, plan: &mut Plan) {
