@@ -51,6 +51,8 @@ class Evidence:
     distinct: int = 0
     span: tuple[float, float] | None = None
     whole: bool = False
+    is_rough: bool = False
+    fillers: list[int] = dataclasses.field(default_factory=list)
     classes: list[str] = dataclasses.field(default_factory=list)
 
     is_mask: bool = False

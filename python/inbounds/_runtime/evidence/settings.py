@@ -24,13 +24,21 @@ def note(evidence: Evidence, violation: Violation, args: tuple[Any, ...]) -> Non
         evidence.setting = _of_table(violation.table, evidence, frames)
     elif args and args[0] is violation.tensor:
         # `one_hot` is told its size where it is called.
-        evidence.setting = sizes.follow(Built("num_classes", 1, bound, frames))
+        evidence.setting = _of_one_hot(bound, frames)
     elif args and isinstance(args[0], Tensor):
         head = _head(args[0], bound)
         evidence.setting = None if head is None else sizes.follow(head)
 
     if evidence.setting is not None:
         evidence.setting = configs.with_source(evidence.setting, bound)
+
+
+def _of_one_hot(bound: int, frames: list[Call]) -> Setting | None:
+    """Where a library calls it, the user's line only starts the training, unless it passes the size."""
+    setting = sizes.follow(Built("num_classes", 1, bound, frames))
+    if setting is None or (setting.keyword is None and not stack.is_users(frames[0].path)):
+        return None
+    return setting
 
 
 def _of_table(table: Tensor, evidence: Evidence, frames: list[Call]) -> Setting | None:

@@ -109,10 +109,11 @@ def _classes(trace: Trace) -> list[str]:
         return []
 
     dataset, _ = columns.innermost(trace.dataset, 0)
-    # timm keeps its classes in the dataset's reader.
-    for holder in (dataset, stack.attributes(dataset).get("reader")):
+    own = stack.attributes(dataset)
+    # timm keeps its classes in the dataset's reader, and OpenMMLab in its metainfo.
+    for holder in (own, stack.attributes(own.get("reader")), own.get("_metainfo")):
         for key in ("classes", "class_names", "CLASSES", "class_to_idx"):
-            names = stack.attributes(holder).get(key)
+            names = holder.get(key) if isinstance(holder, dict) else None
             if isinstance(names, (list, tuple, dict)) and all(isinstance(name, str) for name in names):
                 return list(names)[:MOST_CLASSES]
     return []

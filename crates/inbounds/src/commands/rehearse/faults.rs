@@ -110,6 +110,7 @@ impl Group {
             return;
         }
 
+        ours.is_rough = true;
         merge_counts(&mut ours.values, theirs.values, combine);
         merge_counts(&mut ours.seen, theirs.seen, combine);
         ours.distinct = ours.distinct.max(theirs.distinct).max(ours.seen.len() as u64);

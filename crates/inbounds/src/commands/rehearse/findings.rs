@@ -75,6 +75,8 @@ impl Group {
 
         let extent = if facts.distinct > facts.seen.len() as u64 {
             "the lowest and the highest"
+        } else if facts.whole && facts.is_rough {
+            "the values that reached this line"
         } else if facts.whole {
             "all of the data"
         } else {

@@ -16,7 +16,7 @@ pub fn coverage(loader: &Loader) -> String {
     };
 
     if loader.random && loader.passes > 1 {
-        text += &format!(", each drawn {} times", loader.passes);
+        text += &format!(", drawn {} times on average", loader.passes);
     }
     text
 }

@@ -62,14 +62,12 @@ class Lessons:
         if key not in self._histograms and len(self._histograms) < MOST_HISTOGRAMS:
             self._histograms[key] = Histogram(use.low, use.bound, use.ignored)
         histogram = self._histograms.get(key)
-        if histogram is None or not histogram.is_new(tag.fields, use.index):
+        if histogram is None:
             return
 
-        histogram.add(use.index)
+        histogram.add_checked(use.index, tag, fields)
         for source in fields:
             loader = source.batch.loader
-            histogram.loaders.add(loader)
-
             is_most_of_it = source.values is not None and 2 * use.index.numel() > source.values.numel()
             if tag.form is Form.VERBATIM and is_most_of_it and source.name in loader.sweep.watches:
                 loader.sweep.watches[source.name].histograms.add(histogram)

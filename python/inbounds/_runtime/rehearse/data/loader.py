@@ -150,6 +150,11 @@ class Loader:
     def is_covered(self) -> bool:
         return self.is_whole and not self.wants_whole_pass() and not self.wants_missing()
 
+    def is_one_pass(self, samples: int) -> bool:
+        """Whether so many first draws are all of the stored samples, each once and as it is stored."""
+        is_altered = self.has_replacement or self.is_sharded or self.draws.vary
+        return not is_altered and not self.missing and samples == self.coverage().seen
+
     def coverage(self) -> Coverage:
         seen = self.seen.count if self.has_indices else self._first_pass or self.drawn
         samples = self.expected

@@ -166,7 +166,7 @@ class Pass:
         if self._agreed(not is_novel and not is_overdue and self._may_skip()):
             loader.skipped += 1
             if is_first_draw:
-                sweep.count(contents)
+                sweep.count(contents, loader)
             return False
 
         self._handed += 1

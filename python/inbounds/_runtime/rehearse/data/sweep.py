@@ -9,6 +9,7 @@ from __future__ import annotations
 from collections import Counter, deque
 from collections.abc import Hashable
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 import torch
 from torch import Tensor
@@ -17,6 +18,9 @@ from ..faults.histogram import Histogram
 from ..faults.uses import Use
 from ..tags import Form, Tag
 from .batch import Contents, Field, Handed
+
+if TYPE_CHECKING:
+    from .loader import Loader
 
 STEPS_TO_LEARN = 3
 PASSES_TO_BE_HARMLESS = 3
@@ -177,11 +181,16 @@ class Sweep:
         tensor = contents.tensors[path]
         return contents.names[path], tensor.shape if self._follows_shapes else tensor.numel() == 0
 
-    def count(self, contents: Contents) -> None:
+    def count(self, contents: Contents, loader: Loader) -> None:
         """The checks will not see this batch, and their counts should still be of the whole dataset."""
+        counted = set()
         for path, name in contents.names.items():
             for histogram in self.watches[name].histograms if name in self.watches else ():
                 histogram.add(contents.tensors[path])
+                counted.add(histogram)
+
+        for histogram in counted:
+            histogram.samples[loader] += len(contents.notes.origins)
 
     def handed(self, batch: Handed, contents: Contents) -> None:
         batch.shapes = {self._shape(contents, path) for path in contents.tensors} if self.is_possible else set()

@@ -131,7 +131,7 @@ class Faults:
             for entry, check in checks:
                 first = check.violation
                 entry.histogram = Histogram(first.low, first.bound or 0, first.ignored)
-                entry.histogram.loaders.add(loader)
+                entry.histogram.samples[loader] = 0
 
             for batch in batches_of(loader):
                 with unobserved():
@@ -140,6 +140,7 @@ class Faults:
 
     def _apply(self, entry: Entry, check: DirectCheck, batch: Any) -> None:
         assert entry.histogram is not None
+        entry.histogram.samples[check.loader] += len(self._rehearsal.recent[-1].notes.origins)
         for violation, wrong in check.apply(batch, list(entry.values), entry.histogram):
             self._extend(entry, violation, wrong)
 
@@ -170,7 +171,9 @@ class Faults:
     def write(self) -> None:
         for label, entry in enumerate(list(self._entries.values())):
             histogram = entry.histogram
-            if histogram is not None and (not entry.has_stored_counts or len(histogram.loaders) > 1):
+            if histogram is not None:
+                entry.fault.evidence.fillers = sorted(histogram.fillers)
+            if histogram is not None and (not entry.has_stored_counts or len(histogram.samples) > 1):
                 histogram.fill(entry.fault.evidence, entry.values)
             elif not entry.has_stored_counts:
                 add_bad_values(entry.fault.evidence, entry.values)

@@ -107,7 +107,7 @@ fn of_classes(case: &Case) -> Cause {
 
     let cause = stored::decide(observed);
     let has_names = !facts.classes.is_empty();
-    if facts.whole || has_names && observed.named > case.bound {
+    if facts.whole || has_names && observed.named > observed.bound.size {
         return Cause::Stored(cause);
     }
     from_part(case, cause)

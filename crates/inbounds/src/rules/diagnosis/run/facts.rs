@@ -25,6 +25,10 @@ pub struct Facts {
     pub span: Option<(f64, f64)>,
     /// Whether `seen` covers the dataset, and not only some batches.
     pub whole: bool,
+    /// Whether the counts may differ from the stored data's, as after random crops. They are then never quoted.
+    pub is_rough: bool,
+    /// Values that fit and that the code itself puts among the labels, as a detector does its background.
+    pub fillers: Vec<i64>,
     /// The dataset's own names for its classes.
     pub classes: Vec<String>,
 
@@ -135,6 +139,11 @@ pub enum Origin {
 }
 
 impl Facts {
+    /// Whether the counts in `seen` add up to the number of stored values.
+    pub fn has_true_total(&self) -> bool {
+        !self.is_rough && self.distinct <= self.seen.len() as u64
+    }
+
     /// A class that is really a folder left by some tool.
     pub fn stray_class(&self) -> Option<&str> {
         self.classes.iter().map(String::as_str).find(|name| is_stray(name))

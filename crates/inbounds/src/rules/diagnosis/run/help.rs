@@ -200,6 +200,11 @@ fn resizing(case: &Case, needed: i64) -> String {
     let is_known = facts.whole || case.observed.named >= needed;
     let size = if is_known { needed.to_string() } else { format!("at least {needed}") };
 
+    if case.is_background_last() {
+        let classes = case.observed.bound.size;
+        return format!("raise the class count from {classes} to {size}; the background takes one more output");
+    }
+
     let Some(setting) = &facts.setting else {
         return match case.role {
             Role::Class if facts.config.contains_key("num_labels") => {

@@ -49,16 +49,25 @@ impl<'a> Case<'a> {
         self.observed.faulty.last().copied().unwrap_or(self.bound)
     }
 
+    fn is_background_last(&self) -> bool {
+        self.observed.bound.size < self.bound
+    }
+
     fn is_all_negative(&self) -> bool {
         self.highest() < 0
     }
 }
 
-fn observe(facts: &Facts, size: i64, role: Role) -> Observed {
+fn observe(facts: &Facts, bound: i64, role: Role) -> Observed {
+    // Most detectors have one output more than they have classes, and the last is the background.
+    let is_background_last = role == Role::Class && bound > 1 && facts.fillers == [bound - 1];
+    let size = bound - i64::from(is_background_last);
+
     let faulty = facts.values.iter().map(|(value, _)| *value);
     let faulty_count = facts.values.iter().map(|(_, count)| count).sum();
     let mut used: std::collections::BTreeSet<_> = facts.seen.iter().map(|(value, _)| *value).collect();
     used.extend(faulty.clone());
+    used.extend(facts.fillers.iter().filter(|filler| **filler < size));
     used.retain(|value| *value >= 0);
 
     let named = facts.classes.len() as i64;

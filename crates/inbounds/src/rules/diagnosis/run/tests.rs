@@ -54,6 +54,28 @@ fn a_class_of_two_samples_may_be_a_slip() {
 }
 
 #[test]
+fn a_count_is_quoted_only_if_it_is_that_of_the_stored_labels() {
+    let cause = |is_rough| {
+        let facts = json!({"whole": true, "is_rough": is_rough, "seen": [[0, 300], [1, 300], [2, 300], [9, 1]]});
+        diagnosed("class", &[0, 1, 2, 9], 1, 3, facts).cause.unwrap()
+    };
+
+    assert!(cause(false).ends_with("the other 900 labels fit"));
+    assert!(cause(true).ends_with("the other labels fit"));
+}
+
+#[test]
+fn a_background_that_the_code_fills_in_is_no_class_of_the_data() {
+    let filled =
+        |values: &[i64], filler: i64| diagnosed("class", values, 9, 4, json!({"whole": true, "fillers": [filler]}));
+
+    assert_all([
+        (filled(&[0, 1, 2, 3, 4], 3), "class-count-too-small", "the class count from 3 to 5"),
+        (filled(&[1, 2, 3, 4], 0), "class-count-too-small", "give the head 5 outputs"),
+    ]);
+}
+
+#[test]
 fn a_zero_that_passed_earlier_rules_out_counting_from_one() {
     let finding = diagnosed("class", &[1, 2, 3], 20, 3, json!({"span": [0, 3]}));
     assert_all([(finding, "class-count-too-small", "at least 4")]);

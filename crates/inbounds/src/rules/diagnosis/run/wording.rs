@@ -127,6 +127,14 @@ fn stored_cause(cause: &stored::Cause, case: &Case) -> String {
     match cause {
         stored::Cause::StrayFolder => format!("{words}: it is {}", quoted(facts.stray_class().unwrap_or_default())),
         stored::Cause::CountsFromOne => format!("the {} run from 1 to {bound}, so they count from 1", ids(case)),
+        stored::Cause::Strays if !facts.has_true_total() => {
+            "strays that belong to no class: the other labels fit".to_owned()
+        }
+        stored::Cause::HeadTooSmall if case.is_background_last() => format!(
+            "the data needs {}, and the head has {} and the background",
+            counted(observed.bound.needed.unsigned_abs(), "class"),
+            observed.bound.size,
+        ),
         stored::Cause::HeadTooSmall if observed.named > *bound && !observed.bound.is_default => {
             format!("the dataset has {} classes, and the head {bound}", observed.named)
         }
