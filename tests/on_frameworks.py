@@ -29,7 +29,7 @@ def rehearse(project, script, python=sys.executable, **variables):
 def test_images_that_ultralytics_drops_for_their_classes_are_a_gap(project, label, verdict):
     for n in range(6):
         project.image(f"images/{n}.png")
-        project.write(f"labels/{n}.txt", f"{label if n == 4 else n % 3} 0.5 0.5 0.5 0.5\n")
+        project.write(f"labels/{n}.txt", f"{label if n in (1, 4) else n % 3} 0.5 0.5 0.5 0.5\n")
     project.write("data.yaml", "train: images\nval: images\nnames: [a, b, c]\n")
 
     script = """
@@ -40,7 +40,8 @@ def test_images_that_ultralytics_drops_for_their_classes_are_a_gap(project, labe
     report = rehearse(project, script, YOLO_CONFIG_DIR=str(project.root), **quiet)
 
     assert report["verdict"] == verdict, report
-    assert [gap.startswith("Ultralytics leaves out 4.png for") for gap in report["gaps"]] == [True] * (label == 3)
+    dropped = "leaves out 2 images for them: images/1.png (class 3), images/4.png (class 3)"
+    assert [gap.endswith(dropped) for gap in report["gaps"]] == [True] * (label == 3)
 
 
 @pytest.mark.parametrize(

@@ -131,6 +131,19 @@ fault("c", [{"index": 5, "value": -1}])
     assert (fault["count"], fault["values"], fault["diagnosis"]) == (3, [-1, 9], "stray-label")
 
 
+def test_loaders_that_one_line_builds_keep_their_samples_apart(recorded):
+    code = """
+loaders = [{"path": "train.py", "line": 1, "number": n, "training": not n, "whole": True} for n in (0, 1)]
+process(coverage=loaders)
+of = lambda number, index: dict(index=index, value=9, loader="train.py:1", loader_number=number, training=not number)
+fault("a", [of(1, 7), of(0, 7), of(0, 41)])
+"""
+    assert (
+        "samples of the training loader at train.py:1:\n  index 7 has 9\n  index 41 has 9\n"
+        "samples of the loader at train.py:1:\n  index 7 has 9\n"
+    ) in recorded(code).stdout
+
+
 def test_the_page_shows_images_text_and_the_histogram(project, recorded):
     samples = [{"index": n, "value": 9, "file": project.image(f"{n}.png"), "excerpt": "<b>hi"} for n in range(2)]
     page = recorded(f"process(); fault('a', {samples})", "--format", "html").stdout

@@ -572,3 +572,16 @@ def test_counts_are_those_of_the_stored_labels_or_are_marked_rough(rehearse, cas
     assert evidence["fillers"] == ([4] if "queries" in case else [])
     if is_exact:
         assert evidence["seen"] == [[0, 35], [1, 34], [2, 35], [3, 14], [9, 2]]
+
+
+def test_an_iterator_for_validation_that_outlives_an_epoch_does_not_train(rehearse):
+    outcome = rehearse("""
+        model, train = nn.Linear(4, 5).cuda(), DataLoader(labelled(8, 5), 4)
+        val = iter(DataLoader(labelled(8, 5), 4))
+        for epoch in range(2):
+            for x, y in train:
+                step(model, x, y)
+            with torch.no_grad():
+                model(next(val)[0].cuda())
+    """)
+    assert [entry["training"] for entry in outcome.ended_well().progress["coverage"]] == [True, False]

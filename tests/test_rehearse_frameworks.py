@@ -107,3 +107,34 @@ for x, y in loader:
 
     assert [sample["index"] for fault in report["faults"] for sample in fault["samples"]] == [9, 150], process.stderr
     assert (report["gaps"], [entry["seen"] for entry in report["coverage"]]) == ([], [200])
+
+
+def test_a_packed_sample_is_traced_to_each_bad_record(rehearse):
+    outcome = rehearse("""
+        import json
+        from datasets import Dataset as Table
+        from tokenizers import Tokenizer, models, pre_tokenizers
+        from transformers import PreTrainedTokenizerFast
+
+        words = Tokenizer(models.WordLevel({f"word{n}": n for n in range(50)}, "word0"))
+        words.pre_tokenizer = pre_tokenizers.WhitespaceSplit()
+        tokenizer = PreTrainedTokenizerFast(tokenizer_object=words, eos_token="word0")
+        tokenizer.add_tokens(["<tool>"])
+
+        texts = [f"word{n + 1} word7 {'<tool>' if n in (2, 3, 9) else 'word8'} word9" for n in range(12)]
+        with open("texts.jsonl", "w") as file:
+            file.writelines(json.dumps({"text": text}) + "\\n" for text in texts)
+
+        ids = [token for text in texts for token in tokenizer.encode(text + " word0")]
+        packed = Table.from_dict({"input_ids": [ids[:30], ids[30:]]}).with_format("torch")
+        table = nn.Embedding(50, 2).cuda()
+        for batch in DataLoader(packed):
+            table(batch["input_ids"].cuda()).sum().backward()
+    """)
+    (fault,) = outcome.ended_well().faults
+    assert [(sample["index"], sample["file"], sample["line"]) for sample in fault["samples"]] == [
+        (0, "texts.jsonl", 3),
+        (0, "texts.jsonl", 4),
+        (1, "texts.jsonl", 10),
+    ]
+    assert fault["samples"][0]["excerpt"] == "word3 word7 <tool> word9"

@@ -29,7 +29,7 @@ def note(evidence: Evidence, violation: Violation) -> None:
         evidence.config = {key: size for model in models for key, size in _sizes(model.config).items()}
         evidence.special_keys = _special_keys(models[-1], violation.value)
 
-    found = _tokenizer()
+    found = tokenizer_in_reach()
     if found is not None:
         bad = [value for value, _ in evidence.values[:MOST_TOKENS] if value >= 0]
         evidence.tokenizer = _describe(*found, bad)
@@ -55,7 +55,7 @@ def _special_keys(model: Any, value: float | None) -> list[str]:
     return keys
 
 
-def _tokenizer() -> tuple[str, Any] | None:
+def tokenizer_in_reach() -> tuple[str, Any] | None:
     """The one tokenizer in reach, under the user's name for it. Of several, nothing says which made the ids."""
     found: dict[int, tuple[str, Any]] = {}
     users = list(stack.variables(only_users=True))

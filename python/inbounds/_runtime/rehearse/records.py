@@ -4,16 +4,19 @@ from __future__ import annotations
 
 import math
 from dataclasses import asdict, dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ..record import Fault, Folder, Sample, as_plain
+
+if TYPE_CHECKING:
+    from .data.loader import Loader
 
 
 @dataclass(frozen=True)
 class Blamed:
     sample: Sample
     description: str
-    loader: str | None
+    loader: Loader | None
     value: float | None
 
 
@@ -85,4 +88,10 @@ def write_fault(folder: Folder, fault: Fault, tally: Tally, label: int) -> None:
 
 def _plain_sample(blamed: Blamed) -> dict[str, Any]:
     value = blamed.value if blamed.value is not None and math.isfinite(blamed.value) else None
-    return {**vars(blamed.sample), "description": blamed.description, "loader": blamed.loader, "value": value}
+    plain = {**vars(blamed.sample), "description": blamed.description, "loader": None, "value": value}
+
+    loader = blamed.loader
+    if loader is not None:
+        site = f"{loader.site.path}:{loader.site.line}"
+        plain.update(loader=site, loader_number=loader.number, training=loader.is_training)
+    return plain

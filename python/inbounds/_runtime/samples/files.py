@@ -158,10 +158,25 @@ def find_row(value: int | None, others: Sequence[str], number: int, field: str) 
     return best[0] if best else None
 
 
+def only_row_with(text: str) -> Row | None:
+    """The record that holds all of this text, unless there are several."""
+    stretches = _stretches(text)
+    wanted = max(stretches, key=len)
+    if len(wanted) < SHORTEST_START:
+        return None
+
+    rows = [row for path in _data_files() for row in _rows_with(path, wanted)]
+    holding = [row for row in rows if all(part in row.text for part in stretches)]
+    return holding[0] if len(holding) == 1 else None
+
+
+def _stretches(text: str) -> list[str]:
+    return re.split(r"[^ -~]|[\"\\/]", text[:MOST_COMPARED])
+
+
 def _shared_length(row: Row, texts: Sequence[str]) -> int:
     """Of the stretches of these texts that no format escapes, how much the row holds."""
-    stretches = [part for text in texts for part in re.split(r"[^ -~]|[\"\\/]", text[:MOST_COMPARED])]
-    return sum(_held_length(row.text, part) for part in stretches)
+    return sum(_held_length(row.text, part) for text in texts for part in _stretches(text))
 
 
 def _held_length(record: str, text: str) -> int:

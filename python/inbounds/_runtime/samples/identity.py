@@ -29,6 +29,8 @@ class Identity:
     column: Column | None = None
     """The column in memory that holds the value."""
     image: str | None = None
+    position: int | None = None
+    """Of its cell in that column."""
 
     def sample(self, evidence: str) -> Sample:
         return Sample(self.index, self.file, evidence, self.line, self.excerpt, self.image)
@@ -89,7 +91,7 @@ def in_columns(origin: Origin, found: list[Column], position: int, value: float 
     )
     if file:
         place += f", {file}:{line}" if line else f", {file}"
-    return Identity(row, place, file, line, _excerpt(record), stored, column, _image_beside(labels, names))
+    return Identity(row, place, file, line, _excerpt(record), stored, column, _image_beside(labels, names), position)
 
 
 def _holder(found: list[Column], position: int, value: float | None, field: str) -> Column | None:
@@ -165,9 +167,9 @@ def _stored_in_table(
     heading = row.columns[0] if holds_value and len(row.columns) == 1 else None
     if holds_value and column is not None and column.name in row.columns:
         heading = column.name
-    return Stored(Line(_shortened(row.path), row.line, row.text[:LONGEST_LINE]), heading, holds_value)
+    return Stored(Line(shortened(row.path), row.line, row.text[:LONGEST_LINE]), heading, holds_value)
 
 
-def _shortened(path: str) -> str:
+def shortened(path: str) -> str:
     here = os.getcwd() + os.sep
     return path[len(here) :] if path.startswith(here) else path

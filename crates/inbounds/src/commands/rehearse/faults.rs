@@ -48,6 +48,12 @@ pub struct BadSample {
     pub evidence: String,
     /// Where its loader was built.
     pub loader: Option<String>,
+    /// A trainer builds several loaders from one line of the user's.
+    #[serde(default, skip_serializing)]
+    loader_number: u64,
+    /// Whether the model was seen to train on its loader.
+    #[serde(default)]
+    pub training: bool,
     pub value: Option<Number>,
 }
 
@@ -66,8 +72,12 @@ impl BadSample {
         self.line == line && self.file.as_ref().is_some_and(|file| paths::same(file.as_ref(), &place.path))
     }
 
-    fn identity(&self) -> (Option<String>, i64, Option<String>) {
-        (self.loader.clone(), self.index, self.file.clone())
+    pub fn shares_loader_with(&self, other: &Self) -> bool {
+        self.loader == other.loader && self.loader_number == other.loader_number
+    }
+
+    fn identity(&self) -> (Option<String>, u64, i64, Option<String>, Option<u64>) {
+        (self.loader.clone(), self.loader_number, self.index, self.file.clone(), self.line)
     }
 }
 

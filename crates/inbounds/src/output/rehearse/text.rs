@@ -15,7 +15,7 @@ pub fn text(rehearsal: &Rehearsal) -> String {
     for (position, group) in rehearsal.faults.iter().enumerate() {
         if !rehearsal.faults[..position].iter().any(|earlier| group.repeats(earlier)) {
             let repeats = rehearsal.faults[position + 1..].iter().filter(|later| later.repeats(group));
-            text += &(one_cause([group].into_iter().chain(repeats).collect()) + "\n");
+            text += &(one_cause([group].into_iter().chain(repeats).collect(), rehearsal) + "\n");
         }
     }
     for finding in rehearsal.report().findings.iter().filter(|finding| finding.effect != Effect::Crash) {
@@ -25,14 +25,14 @@ pub fn text(rehearsal: &Rehearsal) -> String {
 }
 
 /// Of the lines at which the same samples fail, the one that shows the most is told in full.
-fn one_cause(mut groups: Vec<&Group>) -> String {
+fn one_cause(mut groups: Vec<&Group>, rehearsal: &Rehearsal) -> String {
     groups.sort_by_cached_key(|group| {
         let is_undetermined = group.finding().diagnosis == Some(Diagnosis::Undetermined);
         let has_setting = group.first.evidence.setting.as_ref().is_some_and(|setting| setting.expression.is_some());
         (is_undetermined, !has_setting)
     });
 
-    let mut text = fault(groups[0]);
+    let mut text = fault(groups[0], rehearsal);
     for group in &groups[1..] {
         let (line, op) = (&group.first.line, &group.first.op);
         if let (Some(path), Some(number)) = (&line.path, line.line) {
@@ -45,7 +45,7 @@ fn one_cause(mut groups: Vec<&Group>) -> String {
 }
 
 /// Several samples get a line each.
-fn fault(group: &Group) -> String {
+fn fault(group: &Group, rehearsal: &Rehearsal) -> String {
     let (mut finding, samples) = (group.finding(), &group.samples);
     if samples.len() <= 1 {
         return terminal::finding(&finding);
@@ -58,8 +58,9 @@ fn fault(group: &Group) -> String {
     let mut text = terminal::finding(&finding);
 
     let shown = &samples[..samples.len().min(SAMPLES_SHOWN)];
-    for of_a_loader in shown.chunk_by(|a, b| a.loader == b.loader) {
-        let loader = of_a_loader[0].loader.as_ref().map(|loader| format!(" of the loader at {}", printable(loader)));
+    for of_a_loader in shown.chunk_by(BadSample::shares_loader_with) {
+        let BadSample { loader, training, .. } = &of_a_loader[0];
+        let loader = loader.as_ref().map(|name| printable(&format!(" of the {}", title(name, *training, rehearsal))));
         text += &format!("{BOLD}samples{BOLD:#}{}:\n", loader.unwrap_or_default());
         text.extend(of_a_loader.iter().map(|sample| format!("  {}\n", printable(&sample_line(sample)))));
     }
@@ -68,6 +69,13 @@ fn fault(group: &Group) -> String {
         text += &format!("  and {} more; --format json lists them\n", number(group.count - shown.len() as u64));
     }
     text
+}
+
+/// A trainer builds all of its loaders from one line of the user's, and some anew in each epoch.
+fn title(name: &str, is_training: bool, rehearsal: &Rehearsal) -> String {
+    let has_namesake = rehearsal.coverage.iter().any(|other| other.name() == name && !other.training);
+    let kind = if is_training && has_namesake { "training loader" } else { "loader" };
+    format!("{kind} at {name}")
 }
 
 fn sample_line(sample: &BadSample) -> String {
@@ -89,10 +97,7 @@ fn sample_line(sample: &BadSample) -> String {
 pub fn summary(rehearsal: &Rehearsal) -> String {
     let mut lines = vec![format!("rehearsed {}", counted(rehearsal.steps, "step"))];
     for loader in &rehearsal.coverage {
-        // A trainer builds all of its loaders from one line of the user's, and some anew in each epoch.
-        let has_namesake = rehearsal.coverage.iter().any(|other| other.name() == loader.name() && !other.training);
-        let kind = if loader.training && has_namesake { "training loader" } else { "loader" };
-        lines.push(format!("  {kind} at {}: {}", loader.name(), coverage(loader)));
+        lines.push(format!("  {}: {}", title(&loader.name(), loader.training, rehearsal), coverage(loader)));
     }
     lines.dedup();
     lines.push(format!("fence: {}", fence(rehearsal.fence)));

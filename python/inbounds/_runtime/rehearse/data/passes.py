@@ -8,6 +8,8 @@ from types import FrameType
 from typing import TYPE_CHECKING, Any, Callable
 from weakref import ref
 
+import torch
+
 from ...samples import notes as transit
 from ...swallowed import swallow
 from ..tags import unobserved
@@ -111,7 +113,7 @@ class Pass:
             loader.step_seconds += elapsed if loader.handed > 2 else 0.0
             self._spend(elapsed)
 
-        if self._handed and rehearsal.backward_passes > self._backward_passes and not loader.is_training:
+        if not loader.is_training and self._has_trained():
             # An earlier pass may only have measured the data.
             loader.is_training = True
             loader.restart()
@@ -121,6 +123,13 @@ class Pass:
 
         self._backward_passes = rehearsal.backward_passes
         rehearsal.step.end()
+
+    def _has_trained(self) -> bool:
+        """Whether a backward pass came of the last batch. An iterator for validation may be kept over the epochs."""
+        rehearsal = self._rehearsal
+        if not self._handed or rehearsal.backward_passes == self._backward_passes:
+            return False
+        return torch.is_grad_enabled() or rehearsal.recent[-1].loader is self._loader
 
     def count_again(self) -> None:
         loader = self._loader

@@ -24,7 +24,7 @@ MOST_FILLERS = 100
 
 
 class Share:
-    """What one batch can add to a histogram. A detector gives a label to many anchors, and the background to the rest."""
+    """What one batch can add to a histogram. A detector repeats each label, and fills in a background."""
 
     def __init__(self, batch: Handed) -> None:
         self.batch = batch

@@ -232,7 +232,7 @@ class Faults:
             self._count_files(entry, violation, found)
 
         for culprit in found:
-            self._blame(entry, culprit)
+            self._blame(entry, culprit, violation)
 
         # An index that is made of a loader's batch is found in a variable only because that holds the batch.
         is_of_a_batch = any(isinstance(source, Field) for source in tag_of(violation.tensor).fields)
@@ -242,7 +242,7 @@ class Faults:
                     sample = attribution.sample
                     self._list(entry, (sample, sample and sample.excerpt), attribution, None, value)
 
-    def _blame(self, entry: Entry, culprit: Culprit) -> None:
+    def _blame(self, entry: Entry, culprit: Culprit, violation: Violation) -> None:
         loader = None if culprit.batch is None else culprit.batch.loader
         key = (loader, culprit.origin.stream if loader else culprit.origin.file, culprit.origin.index)
         if key in entry.samples:
@@ -254,7 +254,10 @@ class Faults:
         if loader is not None:
             entry.is_stored[key] = self._naming.is_stored(culprit)
             self.may_list_borrowers |= entry.is_stored[key] is None and is_mosaic(culprit.origin)
-        self._list(entry, key, self._naming.name(culprit), loader, culprit.value)
+
+        # A packed sample may hold several bad records.
+        for at, (attribution, value) in enumerate(self._naming.records(culprit, violation)):
+            self._list(entry, (key, at) if at else key, attribution, loader, value)
 
     def _count_files(self, entry: Entry, violation: Violation, found: list[Culprit]) -> None:
         """A few windows of a file of ids would hide its highest id, and so the size that it needs."""
@@ -281,8 +284,7 @@ class Faults:
         if isinstance(value, float) and value.is_integer() and isinstance(entry.fault.value, int):
             value = int(value)
 
-        name = None if loader is None else f"{loader.site.path}:{loader.site.line}"
-        entry.samples[key] = Blamed(attribution.sample, attribution.description, name, value)
+        entry.samples[key] = Blamed(attribution.sample, attribution.description, loader, value)
 
         # In a mosaic, every sample takes the bad label sooner or later.
         if not (loader and loader.draws.vary and entry.is_stored.get(key) is False):

@@ -12,9 +12,9 @@ from ...ops import Violation
 from ...record import Attribution, Sample
 from ...samples import Tracker, identify, trace
 from ...samples.attribution import EVIDENCE, find_clue
-from ...samples.identity import plainly, stores_as_label
+from ...samples.identity import Identity, plainly, stores_as_label
 from ..data.batch import Handed
-from . import ragged
+from . import passages, ragged
 from .blame import Culprit
 
 SECONDS_OF_NAMING = 10.0
@@ -33,17 +33,18 @@ class Naming:
         self._tracker = tracker
         self._seconds = 0.0
 
-    def name(self, culprit: Culprit) -> Attribution:
+    def records(self, culprit: Culprit, violation: Violation) -> list[tuple[Attribution, float | None]]:
+        """The user's records behind one sample, at least one, each with its bad value."""
         began = time.monotonic()
         if culprit.batch is None or self._seconds > SECONDS_OF_NAMING:
             who = plainly(culprit.origin)
         else:
             value = culprit.value if culprit.evidence in ("content", "value") else None
             who = identify(culprit.origin, culprit.batch.dataset, value, culprit.field)
-        self._seconds += time.monotonic() - began
 
-        reason = _REASONS[culprit.evidence].format(field=culprit.field or "data")
-        return Attribution(who.sample(culprit.evidence), f"{who.place} ({reason})", stored=who.stored)
+        found: list[tuple[Identity, float | None]] = [*passages.behind(who, violation)] or [(who, culprit.value)]
+        self._seconds += time.monotonic() - began
+        return [(_attribution(each, culprit), value) for each, value in found]
 
     def is_stored(self, culprit: Culprit) -> bool | None:
         """Whether the sample's own labels hold the bad value, if that can be told in time."""
@@ -86,6 +87,11 @@ class Naming:
             began = time.monotonic()
             yield replace(violation, position=position, value=flat[position].item())
             self._seconds += time.monotonic() - began
+
+
+def _attribution(who: Identity, culprit: Culprit) -> Attribution:
+    reason = _REASONS[culprit.evidence].format(field=culprit.field or "data")
+    return Attribution(who.sample(culprit.evidence), f"{who.place} ({reason})", stored=who.stored)
 
 
 def _in_sequences(violation: Violation) -> list[Attribution]:

@@ -24,7 +24,11 @@ Adapter = Callable[["Rehearsal", ExitStack, ModuleType], None]
 _ADAPTERS: list[tuple[str, Adapter]] = []
 _LIGHTNING = ("lightning.pytorch", "pytorch_lightning")
 
-_DROPPED_FOR_A_CLASS = re.compile(r"([^/\\\n]+): ignoring corrupt image/label: (?:Label class|negative|non-integer)")
+_DROPPED_FOR_A_CLASS = re.compile(
+    r"(?:^|: |\x1b\[0m)((?:(?!: |\x1b).)+): ignoring corrupt image/label: (Label class \d+|negative|non-integer)",
+    re.MULTILINE,
+)
+MOST_DROPPED_NAMED = 20
 _HEAVY_IN_MMCV = ("roi_align", "roi_pool", "deform_conv", "modulated_deform_conv", "deform_roi_pool", "carafe")
 
 
@@ -204,12 +208,15 @@ def _ultralytics_dropped(rehearsal: Rehearsal, undo: ExitStack, module: ModuleTy
     patch(undo, logging.getLogger("ultralytics"), "info", noting)
 
 
-def _dropped_images(names: list[str]) -> str:
-    which = names[0] if len(names) == 1 else f"{names[0]} and {len(names) - 1} more"
-    return (
-        f"Ultralytics leaves out {which} for labels that do not fit, so those were not rehearsed; "
-        "`inbounds check` on its data file lists them"
-    )
+def _dropped_images(dropped: list[tuple[str, str]]) -> str:
+    reasons = {"negative": "a negative value", "non-integer": "a class that is no integer"}
+    named = [f"{path} ({reasons.get(reason, reason[len('Label ') :])})" for path, reason in sorted(dropped)]
+
+    which = ", ".join(named[:MOST_DROPPED_NAMED])
+    if len(named) > MOST_DROPPED_NAMED:
+        which += f" and {len(named) - MOST_DROPPED_NAMED} more, which `inbounds check` on its data file lists"
+    images = "1 image" if len(named) == 1 else f"{len(named)} images"
+    return f"Ultralytics does not crash on labels that do not fit, but leaves out {images} for them: {which}"
 
 
 @_adapts("mmengine.runner.loops")
