@@ -63,3 +63,11 @@ def test_a_config_of_mmclassification(project):
         data = dict(train=dict(type='CustomDataset', data_prefix='data/train'))
         """
     assert project.check(classifier(project, config)).outcome == ("crash", [2])
+
+
+@pytest.mark.parametrize("name, verdict", [("a.webp", "silent-error"), ("notes.txt", "clean")])
+def test_a_class_whose_images_are_all_skipped_is_lost(project, name, verdict):
+    config = classifier(project)
+    (project.root / "data/train/bee/a b.png").rename(project.root / "data/train/bee" / name)
+
+    assert project.check(config).verdict == verdict

@@ -97,3 +97,12 @@ def test_masks_are_reduced_as_the_launch_line_says(project, flags, outcome):
     assert launch(project, "run_semantic_segmentation", *flags, given=["--data", "masks"]).verdict == "unknown"
     given = ["--data", "masks", "--num-classes", 4]
     assert launch(project, "run_semantic_segmentation", *flags, given=given).outcome == outcome
+
+
+def test_with_no_script_the_folders_are_read_as_torchvision_reads_them(project):
+    model(project, "ViTForImageClassification")
+    folders(project, "ab", "ab")
+    assert project.check("model", "--data", "data").verdict == "clean"
+
+    (project.root / "data/train/b/0.png").rename(project.root / "data/train/b/0.heic")
+    assert project.check("model", "--data", "data").only("class-folder")["effect"] == "crash"

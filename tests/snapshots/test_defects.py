@@ -80,6 +80,13 @@ def empty_folder(project):
 
 
 @example
+def skipped_suffix(project):
+    """every image in a class folder has a suffix that the loader skips"""
+    project.write("data/train/eel/a.heic", "")
+    return projects.class_folders(project, classes=3)
+
+
+@example
 def empty_label(project):
     """a record has no label"""
     return project.write("train.csv", "text,label\na,0\nb,\nc,1\n") + " --num-classes 2"

@@ -70,6 +70,7 @@ pub enum Defect {
     ImageSizeMismatch,
     StrayFolder,
     EmptyFolder,
+    SkippedSuffix,
     UnlistedFolder,
     BoxEdgeAsClass,
     InstanceLost,

@@ -20,6 +20,12 @@ pub static RULE: Rule = Rule {
             help: "delete it, or add images",
         },
         Reported {
+            defect: Defect::SkippedSuffix,
+            message: "every image in a class folder has a suffix that the loader skips",
+            unit: "folder",
+            help: "convert them to JPEG or PNG",
+        },
+        Reported {
             defect: Defect::UnlistedFolder,
             message: "a folder is not among the classes, and is left out",
             unit: "folder",

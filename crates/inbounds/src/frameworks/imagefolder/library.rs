@@ -23,15 +23,12 @@ impl Library {
     }
 
     pub fn source(&self, field: FieldId, root: &Path) -> Source {
-        let source = match self {
-            Self::Torchvision => class_folders::source(field, root, class_folders::torchvision_loader(), None)
-                .on(&[Defect::EmptyFolder], crash("ImageFolder raises FileNotFoundError at the start"))
-                .on(&[Defect::CorruptImage], crash("the loader raises when it reaches this file")),
-            Self::Timm { class_map } => class_folders::source(field, root, timm_loader(), class_map.clone())
-                .on(&[Defect::EmptyFolder], silent("timm takes only png, jpg and jpeg files, so the class is left out"))
-                .on(&[Defect::CorruptImage], harmless("timm draws another sample in its place")),
-        };
-        source.on(&[Defect::StrayFolder], silent("it takes an index, so the real classes after it move up by one"))
+        let Self::Timm { class_map } = self else { return class_folders::torchvision_source(field, root) };
+
+        class_folders::source(field, root, timm_loader(), class_map.clone())
+            .on(&[Defect::SkippedSuffix], silent("timm takes only png, jpg and jpeg files, so the class is left out"))
+            .on(&[Defect::CorruptImage], harmless("timm draws another sample in its place"))
+            .on(&[Defect::StrayFolder], class_folders::shifts_classes())
     }
 }
 

@@ -100,7 +100,8 @@ impl Reader<'_> {
         let files = Files::ClassFolders(ClassFolders { root: root.to_owned(), loader, class_map: None });
 
         Source::new(split, self.field, files, Format::Folders)
-            .on(&[Defect::StrayFolder], silent("it takes an index, so the real classes after it move up by one"))
+            .on(&[Defect::StrayFolder], class_folders::shifts_classes())
+            .on(&[Defect::SkippedSuffix], silent("the class keeps its index, and has no sample"))
             .when_empty(crash("the dataset stops with \"Found 0 files in subfolders\""))
     }
 }

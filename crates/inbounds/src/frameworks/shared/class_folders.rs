@@ -31,6 +31,17 @@ pub fn source(field: FieldId, root: &Path, loader: Loader, class_map: Option<Vec
         .when_empty(crash("the dataset refuses a folder without classes"))
 }
 
+pub fn torchvision_source(field: FieldId, root: &Path) -> Source {
+    source(field, root, torchvision_loader(), None)
+        .on(&[Defect::EmptyFolder, Defect::SkippedSuffix], crash("ImageFolder raises FileNotFoundError at the start"))
+        .on(&[Defect::CorruptImage], crash("the loader raises when it reaches this file"))
+        .on(&[Defect::StrayFolder], shifts_classes())
+}
+
+pub fn shifts_classes() -> Outcome {
+    silent("it takes an index, so the real classes after it move up by one")
+}
+
 /// The split folders with training's first, or the root itself if it has none.
 pub fn splits(root: &Path) -> Vec<PathBuf> {
     let mut named = folders_in(root);

@@ -50,10 +50,12 @@ pub fn describe(model: &Model, plan: &mut Plan) -> Described {
         plan.trust("the model, which is not on this machine, was saved without a head of another size");
     }
 
-    let loader = if class_map.is_some() { datasets_loader() } else { class_folders::torchvision_loader() };
     for data in &model.data {
         for root in class_folders::splits(&data.path) {
-            let mut source = class_folders::source(field, &root, loader.clone(), class_map.clone());
+            let mut source = match &class_map {
+                None => class_folders::torchvision_source(field, &root),
+                Some(names) => class_folders::source(field, &root, datasets_loader(), Some(names.clone())),
+            };
             if root == data.path && data.split != "train" {
                 (source.split, source.trains) = (data.split.to_owned(), false);
             }
