@@ -585,3 +585,16 @@ def test_an_iterator_for_validation_that_outlives_an_epoch_does_not_train(rehear
                 model(next(val)[0].cuda())
     """)
     assert [entry["training"] for entry in outcome.ended_well().progress["coverage"]] == [True, False]
+
+
+@pytest.mark.parametrize(("listed", "declared"), [([1, 2], [1, 2]), ([1, 2, 9], [])])
+def test_the_categories_of_a_coco_file_are_noted_if_they_lack_the_bad_id(rehearse, listed, declared):
+    outcome = rehearse(f"""
+        from types import SimpleNamespace
+
+        data = labelled(12, 3, {{7: 9}})
+        data.coco = SimpleNamespace(cats=dict.fromkeys({listed}), catToImgs=dict.fromkeys([1, 2, 9]))
+        for x, y in DataLoader(data, 4):
+            step(nn.Linear(4, 5).cuda(), x, y)
+    """)
+    assert outcome.ended_well().faults[0]["evidence"]["declared"] == declared

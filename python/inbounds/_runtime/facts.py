@@ -54,6 +54,7 @@ class Evidence:
     is_rough: bool = False
     fillers: list[int] = dataclasses.field(default_factory=list)
     classes: list[str] = dataclasses.field(default_factory=list)
+    declared: list[int] = dataclasses.field(default_factory=list)
 
     is_mask: bool = False
     file_values: list[int] = dataclasses.field(default_factory=list)

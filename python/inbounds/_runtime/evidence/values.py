@@ -38,6 +38,7 @@ def note(evidence: Evidence, violation: Violation, trace: Trace) -> None:
     earlier = () if evidence.whole else ranges.passed(violation)
     evidence.span = (min(chain(seen, earlier)), max(chain(seen, earlier)))
     evidence.classes = _classes(trace)
+    evidence.declared = _declared(trace, violation.value)
     _count_samples(evidence, violation, trace.history or [tensor])
 
 
@@ -117,6 +118,19 @@ def _classes(trace: Trace) -> list[str]:
             if isinstance(names, (list, tuple, dict)) and all(isinstance(name, str) for name in names):
                 return list(names)[:MOST_CLASSES]
     return []
+
+
+def _declared(trace: Trace, value: float | None) -> list[int]:
+    """A COCO file's categories, if it stores the value and they lack it. Otherwise the loader may have renumbered."""
+    if trace.dataset is None:
+        return []
+
+    dataset, _ = columns.innermost(trace.dataset, 0)
+    coco = stack.attributes(stack.attributes(dataset).get("coco"))
+    categories, in_use = coco.get("cats"), coco.get("catToImgs")
+    if not isinstance(categories, dict) or not isinstance(in_use, dict) or value in categories or value not in in_use:
+        return []
+    return sorted(key for key in categories if type(key) is int)[-MOST_CLASSES:]
 
 
 def _count_samples(evidence: Evidence, violation: Violation, history: list[Tensor]) -> None:

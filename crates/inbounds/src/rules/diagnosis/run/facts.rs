@@ -31,6 +31,8 @@ pub struct Facts {
     pub fillers: Vec<i64>,
     /// The dataset's own names for its classes.
     pub classes: Vec<String>,
+    /// The ids that the annotation file lists, where the bad one is not among them.
+    pub declared: Vec<i64>,
 
     pub is_mask: bool,
     /// What the sample's mask file stores, which the loader may have renumbered.

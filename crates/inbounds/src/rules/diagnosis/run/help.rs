@@ -36,7 +36,8 @@ pub fn of(cause: &Cause, case: &Case) -> String {
             format!("keep {value} in the labels only: `{values} = {values}.masked_fill({values} < 0, pad_token_id)`")
         }
         Cause::UnknownCategory => {
-            "give unknown values a row: add 1 to every code, and 1 to the table's size".to_owned()
+            "correct these records, or give unknown values a row: add 1 to every code, and 1 to the table's size"
+                .to_owned()
         }
 
         Cause::AddedTokens => format!("after adding tokens, call `{}`", resize_call(case)),

@@ -87,6 +87,7 @@ fn observe(facts: &Facts, bound: i64, role: Role) -> Observed {
         used_anywhere: used.clone(),
         used,
         named,
+        declared: facts.declared.iter().copied().collect(),
         bound: Bound {
             size,
             needed,

@@ -76,6 +76,12 @@ fn a_background_that_the_code_fills_in_is_no_class_of_the_data() {
 }
 
 #[test]
+fn an_id_that_the_annotations_do_not_list_is_a_stray_however_small_the_data() {
+    let finding = diagnosed("class", &[1, 2, 95, 120], 2, 92, json!({"whole": true, "declared": [1, 2]}));
+    assert_all([(finding, "stray-label", "correct these records")]);
+}
+
+#[test]
 fn a_zero_that_passed_earlier_rules_out_counting_from_one() {
     let finding = diagnosed("class", &[1, 2, 3], 20, 3, json!({"span": [0, 3]}));
     assert_all([(finding, "class-count-too-small", "at least 4")]);

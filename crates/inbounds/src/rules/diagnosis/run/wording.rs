@@ -54,7 +54,8 @@ pub fn of(cause: &Cause, case: &Case) -> String {
         }
         Cause::IgnoredAsInput => ignored_as_input(value),
         Cause::UnknownCategory => {
-            format!("{value} is what encoders such as pandas' `cat.codes` give a missing or unknown category")
+            let shifted = if value == -1.0 { ", and what subtracting 1 makes of an id of 0" } else { "" };
+            format!("{value} is what encoders such as pandas' `cat.codes` give a missing or unknown category{shifted}")
         }
 
         Cause::AddedTokens => added_tokens(case),
