@@ -598,3 +598,22 @@ def test_the_categories_of_a_coco_file_are_noted_if_they_lack_the_bad_id(rehears
             step(nn.Linear(4, 5).cuda(), x, y)
     """)
     assert outcome.ended_well().faults[0]["evidence"]["declared"] == declared
+
+
+def test_bad_edges_in_joined_graphs_are_one_fault_that_names_their_graphs(rehearse):
+    outcome = rehearse("""
+        def graph(n):
+            edges = torch.stack([torch.arange(n + 2), torch.arange(n + 2) + 1])
+            edges[1, 0] = 900 if n in (2, 9) else 1
+            return {"x": torch.rand(n + 3, 4), "edges": edges}
+
+        def join(graphs):
+            starts = [sum(len(each["x"]) for each in graphs[:at]) for at in range(len(graphs))]
+            edges = [each["edges"] + start for each, start in zip(graphs, starts)]
+            return {"x": torch.cat([each["x"] for each in graphs]), "edges": torch.cat(edges, 1)}
+
+        model = nn.Linear(4, 4).cuda()
+        for batch in DataLoader([graph(n) for n in range(12)], 4, collate_fn=join):
+            model(batch["x"].cuda())[batch["edges"].cuda()[1]].sum().backward()
+    """)
+    assert (len(outcome.faults), outcome.bad_samples()) == (1, [2, 9])

@@ -6,6 +6,7 @@ import os
 from dataclasses import dataclass
 from typing import Any
 
+from .. import stack
 from ..record import Line, Sample, Stored
 from . import cells, columns, files
 from .columns import Column
@@ -47,6 +48,11 @@ def identify(origin: Origin, dataset: Any, value: float | None, field: str = "")
         return plainly(origin)
 
     dataset, position = columns.innermost(dataset, origin.index)
+    if stack.is_a(dataset, "torch_geometric", "Dataset") and stack.attributes(dataset).get("_indices") is not None:
+        # Its slices and shuffles are views of the stored graphs.
+        row = int(dataset._indices[position])
+        return Identity(row, f"graph {row} before the split, index {origin.index} after", origin.file)
+
     found = columns.of_dataset(dataset)
     if not found or not 0 <= position < len(dataset):
         found = []

@@ -28,12 +28,16 @@ class Origin:
     """The least and the greatest value of each field of integers."""
     opened: Sequence[str] = ()
     """The files that loading it opened."""
+    pairs: dict[str, int] = field(default_factory=dict)
+    """How many columns each field of two rows has, as a graph's edges do."""
 
     def measure(self, fields: list[tuple[str, Any]]) -> None:
         for path, leaf in fields:
             if not isinstance(leaf, int) and getattr(leaf, "ndim", None) != 0:
                 # The fields of a tuple have no names, so only their places tell them apart.
                 self.lengths[field_name(path) or f"#{path}"] = len(leaf)
+            if getattr(leaf, "ndim", None) == 2 and len(leaf) == 2:
+                self.pairs[field_name(path)] = leaf.shape[1]
             self.extremes.update(extremes(leaf))
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from bisect import bisect_right
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -176,6 +177,12 @@ def _rows(source: Field, elements: Tensor) -> dict[int, int]:
         return {notes.owners.get(source.path, 0): int(elements.byte().argmax())}
     if not tensor.dim():
         return {}
+
+    # Graphs' edges are joined side by side.
+    ends = list(accumulate(origin.pairs.get(field_name(source.path), 0) for origin in notes.origins))
+    if tensor.shape == (2, ends[-1]):
+        places = reversed(elements.nonzero().reshape(-1).tolist())
+        return {bisect_right(ends, element % ends[-1]): element for element in places}
 
     firsts = _first_in_each_row(elements, len(tensor))
     width = tensor.numel() // len(tensor)

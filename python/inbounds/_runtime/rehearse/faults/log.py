@@ -54,6 +54,8 @@ class Entry:
     histogram: Histogram | None = None
     counted_files: set[str] = field(default_factory=set)
     direct: DirectCheck | None = None
+    follows_batch: bool = False
+    """Whether its bound is a size of the batch, as the number of a graph's nodes is."""
 
     def borrowers(self) -> set[Hashable]:
         """Mosaic and mixup lend a sample the labels of others, and a different few in each draw."""
@@ -64,6 +66,11 @@ class Entry:
         borrowers = self.borrowers()
         samples = [sample for key, sample in self.samples.items() if key not in borrowers]
         return Tally(len(samples) + self.unlisted or self.steps, samples, list(self.values), self.basis)
+
+
+def _follows_batch(violation: Violation) -> bool:
+    sources = tag_of(violation.tensor).fields
+    return any(isinstance(source, Field) and violation.bound in source.batch.sides for source in sources)
 
 
 class Faults:
@@ -83,15 +90,17 @@ class Faults:
         site = callers.lines()[-1]
         alike = [key for key in self._entries if key[:2] == (site, op.name)]
         key = (site, op.name, violation.bound)
-        if key not in alike and len(alike) >= MOST_BOUNDS_AT_A_LINE:
-            key = alike[-1]
+        follows_batch = _follows_batch(violation)
+        if key not in alike and alike:
+            is_same_fault = follows_batch and self._entries[alike[-1]].follows_batch
+            key = alike[-1] if is_same_fault or len(alike) >= MOST_BOUNDS_AT_A_LINE else key
 
         is_first = key not in self._entries
         if is_first:
             entry = self._open(op, violation, args, kwargs)
             if entry is None:
                 return
-            self._entries[key] = entry
+            self._entries[key], entry.follows_batch = entry, follows_batch
 
         self._extend(self._entries[key], violation, wrong)
         if is_first:
