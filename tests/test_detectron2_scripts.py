@@ -239,3 +239,14 @@ DefaultTrainer(cfg).train()
 def test_labels_that_are_changed_after_the_stock_loader_are_unknown(project, edit, verdict):
     project.write("train.json", coco([1, 2, 3, 4]))
     assert project.check(project.write("train.py", WRAPPED_LOADER.format(edit))).verdict == verdict
+
+
+@pytest.mark.parametrize("test_sets, is_said_to_run", [("()", True), ("('unregistered',)", False)])
+def test_a_silent_error_is_said_to_run_only_if_all_was_checked(project, test_sets, is_said_to_run):
+    project.write("train.json", coco([1, 2, 3]))
+    script = WRAPPED_LOADER.format("pass").replace(
+        "DefaultTrainer(cfg)", f"cfg.DATASETS.TEST = {test_sets}\nDefaultTrainer(cfg)"
+    )
+    verdict = project.run("check", project.write("train.py", script)).stdout.splitlines()[-1]
+
+    assert verdict.startswith("silent-error") and ("it runs" in verdict) == is_said_to_run

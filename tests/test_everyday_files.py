@@ -171,6 +171,12 @@ def test_the_object_under_bad_pixels_can_be_seen_in_the_report(project):
     assert drawn[60, 100, 0] - drawn[60, 100, 1] > 80
 
 
+def test_utf16_inside_gzip_is_called_that(project):
+    project.write("rows.csv.gz", gzip.compress("text,label\na,0\n".encode("utf-16")))
+    result = project.check("rows.csv.gz", "--num-classes", 2)
+    assert result.verdict == "unknown" and "UTF-16 inside gzip" in result.text
+
+
 def test_gzipped_shards_are_found_beside_other_archives(project):
     for number in range(20):
         project.write(f"data/part-{number}.jsonl.gz", gzip.compress(b'{"label": %d}\n' % (number // 19 * 7)))

@@ -151,10 +151,13 @@ impl Report {
     }
 
     fn claim(&self) -> &'static str {
+        let has_gaps = self.findings.iter().any(|finding| finding.effect == Effect::Unknown);
+
         match self.worst() {
             Effect::Crash if self.scope == Scope::Run => "a value out of bounds stopped the run",
             Effect::Warning if self.scope == Scope::Run => "no value out of bounds stopped the run",
             Effect::Crash => "the run will raise",
+            Effect::SilentError if has_gaps => "not everything could be checked, but labels are wrong or dropped",
             Effect::SilentError => "it runs, but on wrong or dropped labels",
             Effect::Unknown => "no error was found, but not everything could be checked",
             Effect::Warning if self.hides_errors => "no errors but those left out",

@@ -58,6 +58,9 @@ impl Input {
 
         let mut head = Vec::new();
         unpacker.read_into(0, 512, &mut head)?;
+        if text::utf16(&head).is_some() {
+            return Err(Problem::new(path, "it is UTF-16 inside gzip; unpack it first"));
+        }
         if let Some(kind) = wrong_kind(&head).or_else(|| binary_kind(&head)) {
             return Err(Problem::new(path, format!("once unpacked, {kind}")));
         }
