@@ -1,5 +1,7 @@
 """How scripts, notebooks and shell scripts are read."""
 
+import json
+
 import pytest
 from conftest import coco, rtdetr
 
@@ -177,3 +179,12 @@ def test_each_cell_that_is_passed_over_is_named(project):
 
     assert "passed over cell 2 of train.ipynb: IPython takes %%writefile only on a cell's first line" in result.text
     assert "passed over cell 3 of train.ipynb: it is not valid Python" in result.text
+
+
+@pytest.mark.parametrize("name", ["train.py", "train.ipynb"])
+def test_an_unpaired_bracket_before_a_leading_comma_is_invalid_python(project, name):
+    code = YOLO + 'd = dict(a if b][1]\n, n=("x")\nmodel.train(data="data.yaml")\n'
+    cells = {"nbformat": 4, "cells": [{"cell_type": "code", "source": code}]}
+    result = project.check(project.write(name, code if name == "train.py" else json.dumps(cells)))
+
+    assert result.verdict == "unknown" and "not valid Python: look for an unpaired" in result.text

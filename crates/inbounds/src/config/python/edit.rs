@@ -42,7 +42,7 @@ impl Written {
     pub fn at(origin: &Origin) -> Option<Self> {
         let Origin::File { path, span, .. } = origin else { return None };
         let file = ConfigFile::read(path).ok().filter(|file| file.cells.is_none())?;
-        let module = super::parse(&file).ok()?;
+        let module = super::syntax::parse(&file).ok()?;
         Some(Self { file, module, span: *span })
     }
 

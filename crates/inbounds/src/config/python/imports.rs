@@ -103,7 +103,7 @@ impl Interpreter<'_> {
             Some(write) => ConfigFile::as_written(write.clone()).ok()?,
             None => ConfigFile::read(&path).ok()?,
         };
-        let syntax = super::parse(&file).ok()?;
+        let syntax = super::syntax::parse(&file).ok()?;
         let module = Scope::module(file, name);
         self.files.push(path.clone());
         self.modules.insert(path, module.clone());

@@ -5,13 +5,11 @@ use std::rc::Rc;
 use std::sync::LazyLock;
 
 use regex::{Captures, Regex};
-use ruff_python_ast::{IpyEscapeKind, PySourceType};
-use ruff_python_parser::{ParseOptions, parse_cells_unchecked};
-use ruff_text_size::TextRange;
+use ruff_python_ast::IpyEscapeKind;
 
 use super::calls::Args;
 use super::objects::{Obj, Scope, Val};
-use super::{Interpreter, SHELL};
+use super::{Interpreter, SHELL, syntax};
 use crate::config::shell::{self, Command};
 use crate::config::{ConfigFile, Node, Origin, UNKNOWN_WORD, Value, path_in};
 
@@ -56,12 +54,9 @@ impl Interpreter<'_> {
     }
 
     fn code(&mut self, range: Range<usize>, scope: &Rc<Scope>) {
-        let range = TextRange::new((range.start as u32).into(), (range.end as u32).into());
-        let parsed = parse_cells_unchecked(&scope.file.text, [range], &ParseOptions::from(PySourceType::Ipynb));
-
-        match parsed.errors().first() {
-            Some(error) => self.skipped.push(super::invalid(&scope.file, error)),
-            None => drop(self.block(parsed.suite(), scope)),
+        match syntax::parse_cell(&scope.file, range) {
+            Ok(cell) => drop(self.block(&cell.body, scope)),
+            Err(problem) => self.skipped.push(problem),
         }
     }
 

@@ -20,14 +20,14 @@ mod operators;
 mod options;
 mod script;
 mod statements;
+mod syntax;
 pub mod trace;
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
-use ruff_python_ast::{Expr, ModModule, PySourceType};
-use ruff_python_parser::ParseError;
+use ruff_python_ast::Expr;
 
 use self::branches::Change;
 pub use self::configs::{CONFIG_COPY, CONFIG_DUMP, launch_with_configs};
@@ -119,10 +119,10 @@ impl Interpreter<'_> {
         let scope = Scope::module(file, "__main__");
         match &scope.file.cells {
             Some(cells) => {
-                within_limits(&scope.file)?;
+                syntax::within_limits(&scope.file)?;
                 cells.iter().for_each(|cell| self.cell(cell.clone(), &scope));
             }
-            None => drop(self.block(&parse(&scope.file)?.body, &scope)),
+            None => drop(self.block(&syntax::parse(&scope.file)?.body, &scope)),
         }
         if matches!(self.dialect, Dialect::Program(_)) && !self.has_trained() {
             self.read_uncalled(&scope);
@@ -139,45 +139,6 @@ impl Interpreter<'_> {
         let Self { events, files, writes, skipped, .. } = self;
         Ok(Script { globals: Node::new(Value::Map(globals), Origin::Default), events, files, classes, writes, skipped })
     }
-}
-
-/// A script that was saved from a notebook keeps its `!` and `%` lines, so those are allowed in any file.
-fn parse(file: &ConfigFile) -> Result<ModModule, Problem> {
-    within_limits(file)?;
-    let parsed = ruff_python_parser::parse_unchecked_source(&file.text, PySourceType::Ipynb);
-    match parsed.errors().first() {
-        Some(error) => Err(invalid(file, error)),
-        None => Ok(parsed.into_syntax()),
-    }
-}
-
-fn invalid(file: &ConfigFile, error: &ParseError) -> Problem {
-    file.problem(error.location.start().into(), format!("it is not valid Python: {}", error.error))
-}
-
-fn within_limits(file: &ConfigFile) -> Result<(), Problem> {
-    if file.text.len() > limits::PYTHON_BYTES {
-        return Err(crate::storage::input::too_large(&file.path, limits::PYTHON_BYTES as u64));
-    }
-    match too_deep(&file.text) {
-        Some(at) => Err(file.problem(at, format!("it is nested more than {} levels deep", limits::NESTING))),
-        None => Ok(()),
-    }
-}
-
-/// Finds brackets or signs nested beyond any real code, before the parser spends memory on them.
-fn too_deep(text: &str) -> Option<usize> {
-    let (mut brackets, mut signs) = (0_usize, 0);
-    text.bytes().position(|byte| {
-        match byte {
-            b'(' | b'[' | b'{' => brackets += 1,
-            b')' | b']' | b'}' => brackets = brackets.saturating_sub(1),
-            _ => {}
-        }
-        signs = if b"-+~* ".contains(&byte) { signs + usize::from(byte != b' ') } else { 0 };
-        // The margin is for unpaired brackets and ruled lines in strings and comments.
-        brackets.max(signs) > 10 * limits::NESTING
-    })
 }
 
 /// Python's `ast.literal_eval`.
@@ -199,7 +160,7 @@ pub fn literal(text: &str) -> Option<Value> {
             _ => expressions::constant(expr),
         }
     }
-    if text.len() > limits::PYTHON_BYTES || too_deep(text).is_some() {
+    if text.len() > limits::PYTHON_BYTES || syntax::too_deep(text).is_some() {
         return None;
     }
     value(ruff_python_parser::parse_expression(text.trim()).ok()?.expr(), 0)
