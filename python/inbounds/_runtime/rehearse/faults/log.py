@@ -26,7 +26,7 @@ from .blame import Culprit, culprits, is_mosaic
 from .histogram import Histogram, add_bad_values
 from .mapped import MappedFiles
 from .naming import Naming
-from .remainder import DirectCheck, batches_of
+from .remainder import DirectCheck, batches_of, bound_follows_batch
 
 if TYPE_CHECKING:
     from ..rehearsal import Rehearsal
@@ -68,11 +68,6 @@ class Entry:
         return Tally(len(samples) + self.unlisted or self.steps, samples, list(self.values), self.basis)
 
 
-def _follows_batch(violation: Violation) -> bool:
-    sources = tag_of(violation.tensor).fields
-    return any(isinstance(source, Field) and violation.bound in source.batch.sides for source in sources)
-
-
 class Faults:
     def __init__(self, rehearsal: Rehearsal) -> None:
         self._rehearsal = rehearsal
@@ -90,7 +85,7 @@ class Faults:
         site = callers.lines()[-1]
         alike = [key for key in self._entries if key[:2] == (site, op.name)]
         key = (site, op.name, violation.bound)
-        follows_batch = _follows_batch(violation)
+        follows_batch = bound_follows_batch(violation)
         if key not in alike and alike:
             is_same_fault = follows_batch and self._entries[alike[-1]].follows_batch
             key = alike[-1] if is_same_fault or len(alike) >= MOST_BOUNDS_AT_A_LINE else key

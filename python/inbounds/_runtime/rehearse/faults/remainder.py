@@ -39,8 +39,7 @@ class DirectCheck:
             return None
 
         is_whole = violation.tensor.numel() == sum(0 if each.values is None else each.values.numel() for each in fields)
-        follows_the_batch = violation.bound in fields[0].batch.sides
-        if not is_whole or follows_the_batch:
+        if not is_whole or bound_follows_batch(violation):
             return None
         return DirectCheck(fields[0].batch.loader, fields[0].name, replace(violation, table=None))
 
@@ -61,6 +60,11 @@ class DirectCheck:
             sources = tag_of(leaf).fields if isinstance(leaf, Tensor) else ()
             if {source.name for source in sources if isinstance(source, Field)} == {self.field}:
                 yield leaf
+
+
+def bound_follows_batch(violation: Violation) -> bool:
+    sources = tag_of(violation.tensor).fields
+    return any(isinstance(source, Field) and violation.bound in source.batch.sides for source in sources)
 
 
 def batches_of(loader: Loader) -> Iterator[Any]:
