@@ -42,6 +42,7 @@ SETTINGS = {
     "data.passes.STEPS_BEFORE_SWEEPING": 0,
     "data.loader.SECONDS_OF_REDRAWS_IN_CASE": 0,
 }
+IDLE = {"rehearsal.IDLE_STEPS": 30}
 
 
 class Outcome:

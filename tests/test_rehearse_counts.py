@@ -4,7 +4,6 @@
 import pytest
 from rehearsing import rehearse  # noqa: F401
 
-
 # Each has 60 samples of 2 labels, and two of those are 9.
 COUNTED = {
     "as loaded": ("DataLoader(data, 4)", "check(y)", True),

@@ -2,7 +2,7 @@
 
 # ruff: noqa: F811
 import pytest
-from rehearsing import rehearse  # noqa: F401
+from rehearsing import IDLE, rehearse  # noqa: F401
 
 
 @pytest.mark.parametrize("workers", [0, 2])
@@ -167,9 +167,6 @@ def test_resuming_a_finished_run_is_a_gap(rehearse):
             model(x.cuda())
     """)
     assert "finished run" in outcome.ended_well().progress["gaps"][0]
-
-
-IDLE = {"rehearsal.IDLE_STEPS": 30}
 
 
 def test_an_endless_sampler_stops_once_it_has_given_every_sample(rehearse):

@@ -2,7 +2,7 @@
 
 # ruff: noqa: F811
 import pytest
-from rehearsing import rehearse  # noqa: F401
+from rehearsing import IDLE, rehearse  # noqa: F401
 
 
 def test_rows_that_collation_sorts_and_pads_are_traced_to_their_samples(rehearse):
